@@ -1,0 +1,114 @@
+"""A message once it has been read: parts of text, and gaps where reading failed."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from operator import itemgetter
+from typing import Self
+
+from gateway.text.normalise import normalise
+from gateway.text.sentences import split_sentences
+from gateway.text.view import Span, View
+
+Places = tuple[tuple[int, str], ...]
+"""Where each page, sheet or slide starts in a part's text, with its label, in order."""
+
+
+class Role(StrEnum):
+    BODY = "body"
+    SUBJECT = "subject"
+    NAME = "name"
+    HEADER = "header"
+    """A page's header, footer or watermark."""
+    COMMENT = "comment"
+    HIDDEN = "hidden"
+    METADATA = "metadata"
+    ROUTING = "routing"
+    """Mail headers that hold addresses and traces. They have no sentences."""
+
+
+class Reason(StrEnum):
+    ENCRYPTED = "encrypted"
+    DAMAGED = "damaged"
+    UNSUPPORTED = "unsupported"
+    LIMIT = "limit"
+    TIMEOUT = "timeout"
+    FAILED = "failed"
+    UNAVAILABLE = "unavailable"
+    INVALID = "invalid"
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Something that was not read or not checked. `detail` holds none of the message's text."""
+
+    part: str
+    reason: Reason
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Part:
+    """A run of text under a name that is unique in its document."""
+
+    name: str
+    role: Role
+    text: str = field(repr=False)
+    view: View = field(repr=False)
+    sentences: tuple[Span, ...] = field(repr=False)
+    """Spans of the view."""
+    places: Places = ()
+    offset: int = 0
+    """Where `text` starts in the whole part, if this is a cut from one."""
+
+    @classmethod
+    def of(cls, name: str, role: Role, text: str, places: Places = ()) -> Self:
+        view = normalise(text)
+        sentences = () if role is Role.ROUTING else tuple(split_sentences(view.text))
+        return cls(name, role, text, view, sentences, places)
+
+    def place_at(self, position: int) -> tuple[int, str | None]:
+        """The start and label of the page, sheet or slide that holds a position of the text."""
+        index = bisect_right(self.places, position, key=itemgetter(0))
+        return self.places[index - 1] if index else (0, None)
+
+    def cut(self, first: int, stop: int) -> Self:
+        """The sentences from `first` up to `stop`, with only the text that they need."""
+        sentences = self.sentences[first:stop]
+        start, end = sentences[0][0], sentences[-1][1]
+        text_start, text_end = self.view.original((start, end))
+        return replace(
+            self,
+            text=self.text[text_start:text_end],
+            view=self.view.cut((start, end)),
+            sentences=tuple((left - start, right - start) for left, right in sentences),
+            offset=self.offset + text_start,
+        )
+
+
+@dataclass(frozen=True)
+class Document:
+    parts: tuple[Part, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+
+    @property
+    def sentence_count(self) -> int:
+        return sum(len(part.sentences) for part in self.parts)
+
+    def slices(self, size: int) -> Iterator["Document"]:
+        """Every sentence once and in order, in documents of at most `size` sentences."""
+        cuts: list[Part] = []
+        room = size
+        for part in self.parts:
+            first = 0
+            while first < len(part.sentences):
+                cut = part.cut(first, first + room)
+                cuts.append(cut)
+                first += len(cut.sentences)
+                room -= len(cut.sentences)
+                if not room:
+                    yield Document(tuple(cuts))
+                    cuts, room = [], size
+        if cuts:
+            yield Document(tuple(cuts))

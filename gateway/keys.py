@@ -1,0 +1,89 @@
+"""The gateway's keys, and sealing the text that it writes to topics and files."""
+
+import base64
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import orjson
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
+from gateway.errors import OutgateError
+
+FORMAT = 1
+FILE_NAME = "keys.json"
+_PREFIX = "sealed1"
+_SALT_BYTES = 16
+_NONCE = bytes(12)
+"""Fixed, because every sealed value has a key of its own, derived from a random salt."""
+
+
+@dataclass(frozen=True)
+class Keyring:
+    current: str
+    keys: Mapping[str, bytes] = field(repr=False)
+
+    @classmethod
+    def create(cls, state: Path) -> Self:
+        key = os.urandom(32)
+        stored = {
+            "format": FORMAT,
+            "current": _key_id(key),
+            "keys": {_key_id(key): base64.b64encode(key).decode()},
+        }
+        state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        descriptor = os.open(state / FILE_NAME, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(orjson.dumps(stored))
+        return cls.load(state)
+
+    @classmethod
+    def load(cls, state: Path) -> Self:
+        path = state / FILE_NAME
+        try:
+            stored = orjson.loads(path.read_bytes())
+            if stored["format"] != FORMAT:
+                raise OutgateError(f"{path} was written by a newer Outgate. Upgrade this one.")
+            keys = {name: base64.b64decode(key) for name, key in stored["keys"].items()}
+            if stored["current"] in keys and all(_key_id(keys[name]) == name for name in keys):
+                return cls(stored["current"], keys)
+        except FileNotFoundError:
+            raise OutgateError(
+                f"There are no keys at {path}. Run `outgate init DIR` once, or copy the keys of "
+                "your other gateways there."
+            ) from None
+        except OSError as error:
+            raise OutgateError(f"{path} cannot be read: {error.strerror}.") from None
+        except (ValueError, KeyError, TypeError, AttributeError):
+            pass
+        raise OutgateError(f"{path} is damaged. Restore it from a backup.")
+
+    def seal(self, plain: bytes, context: str) -> str:
+        """`context` is the id of the record, so that a value cannot be moved to another."""
+        salt = os.urandom(_SALT_BYTES)
+        sealed = self._cipher(self.current, salt).encrypt(_NONCE, plain, context.encode())
+        return f"{_PREFIX}:{self.current}:{base64.b64encode(salt + sealed).decode()}"
+
+    def unseal(self, token: str, context: str) -> bytes:
+        try:
+            prefix, key_id, encoded = token.split(":")
+            data = base64.b64decode(encoded)
+            if prefix != _PREFIX or key_id not in self.keys:
+                raise OutgateError("it was sealed with a key that this gateway does not have")
+            cipher = self._cipher(key_id, data[:_SALT_BYTES])
+            return cipher.decrypt(_NONCE, data[_SALT_BYTES:], context.encode())
+        except (ValueError, InvalidTag):
+            raise OutgateError("it was changed after it was sealed") from None
+
+    def _cipher(self, key_id: str, salt: bytes) -> AESGCM:
+        return AESGCM(HKDF(SHA256(), 32, salt, b"outgate seal").derive(self.keys[key_id]))
+
+
+def _key_id(key: bytes) -> str:
+    return hashlib.sha256(b"outgate key id" + key).hexdigest()[:8]

@@ -1,0 +1,33 @@
+"""What arrives for inspection."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    MAIL = "mail"
+    FILE = "file"
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """Who sends to whom, as the transport knows it. The content's own headers may say otherwise."""
+
+    sender: str | None = None
+    recipients: tuple[str, ...] = ()
+    destination: str | None = None
+    channel: str | None = None
+    client: str | None = None
+    queue_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Message:
+    id: str
+    kind: Kind
+    name: str
+    """The file name that the recipient sees."""
+    source: str
+    """How verdicts refer to the message, such as a path on disk. It is not inspected."""
+    envelope: Envelope
+    content: bytes = field(repr=False)

@@ -1,0 +1,38 @@
+"""Short quotations of evidence, with whatever looks like an identifier or a credential masked."""
+
+import re
+
+from gateway.text.view import Span, View
+
+LONGEST = 200
+_MARGIN = 80
+"""A value that the span cuts through is recognised by what lies just outside it."""
+
+_SENSITIVE = re.compile(
+    r"""
+      [\w.+-]{1,64}(?=@[\w-]+\.)                                  # the owner of a mail address
+    | (?<=://)[^\s/@]+(?=@)                                       # a log-in inside a URL
+    | (?:pass(?:word|wd|code|phrase)|pwd|secret|token|key|\bpin|密码|口令|密钥)
+      (?:["']?\s*[:=]|\s+is\b|\s*[是为]:?|\s*(?=[!-~]*\d))\s*(?P<value>[!-~]{4,})
+    | (?!\d{4}[-.]\d\d?[-.]\d\d?(?![\s.-]?\d))(?<!\d)\d(?:[\s.()-]{0,2}\d){7,}X?  # not a date
+    | (?<![\w/+-])(?=[\w/+-]*\d)(?=[\w/+-]*[a-z])[\w/+-]{16,}     # a token
+    """,
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+
+
+def excerpt(original: str, view: View, span: Span) -> str:
+    """The original text behind a span of its view. Values are found in the view, undisguised."""
+    start, end = view.original(span)
+    characters = list(original[start:end])
+    for match in _SENSITIVE.finditer(view.text, max(0, span[0] - _MARGIN), span[1] + _MARGIN):
+        left, right = view.original(match.span("value" if match["value"] else 0))
+        for position in range(max(left, start), min(right, end)):
+            characters[position - start] = "*"
+    text = printable("".join(characters))
+    return text if len(text) <= LONGEST else text[: LONGEST - 1] + "…"
+
+
+def printable(text: str) -> str:
+    """On one line, and with nothing that a terminal would obey."""
+    return " ".join("".join(filter(str.isprintable, word)) for word in text.split())

@@ -1,0 +1,119 @@
+"""Sentences of normalised text, as spans.
+
+Lengths are in columns, where a Chinese character counts two, so that one number serves both
+languages.
+"""
+
+import re
+from collections.abc import Iterator
+
+from gateway.text.view import Span
+
+_WIDE = "\u2e80-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
+_WIDE_CHARACTER = re.compile(f"[{_WIDE}]")
+
+_WRAPPED_FROM = 40
+"""A line this long may have been broken by a mail client or by the edge of a page."""
+_SHORTEST = 12
+"""Counted in letters and digits alone."""
+_LONGEST = 280
+"""Longer sentences become windows, which keeps them well inside the encoder's 512 tokens."""
+_OVERLAP = 1 / 3
+
+_QUOTE_MARKS = r"[ >|:]*"
+_LINE = re.compile(rf"^{_QUOTE_MARKS}(.*)$", re.MULTILINE)
+_ITEM = re.compile(
+    r"[-*•·●■◆]\s|[-=_*]{3}|\(?\d{1,2}[.)、](?!\d)|\(?[一二三四五六七八九十]{1,3}[)、]"
+    r"|(?:From|To|Cc|Sent|Date|Subject|发件人|收件人|抄送|发送时间|主题|标 *题|发信人|发信站) ?:"
+)
+_END = re.compile(
+    rf"""。+[”’"')」]*
+    | (?<=[{_WIDE}])[!?;]+[”’"')」]*
+    | (?<![.!?])[.!?]++[”’"')]*+(?=\s|[{_WIDE}])""",
+    re.VERBOSE,
+)
+_ABBREVIATION = re.compile(
+    r"(?:\b(?:[a-z]|mrs?|ms|dr|prof|inc|corp|co|ltd|no|vs|approx|est|dept|jan|feb|aug|sept?|oct"
+    r"|nov|dec)|^\d{1,2})\.$",
+    re.IGNORECASE,
+)
+_PAUSE = re.compile(r".*[,;、\t]|.*\s", re.DOTALL)
+_LINE_BREAK = re.compile(rf"\n{_QUOTE_MARKS}")
+_BETWEEN_WIDE = re.compile(f"(?<=[{_WIDE}]) (?=[{_WIDE}])")
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+
+
+def split_sentences(text: str) -> Iterator[Span]:
+    for paragraph in _paragraphs(text):
+        for sentence in _sentences(text, paragraph):
+            for start, end in _windows(text, sentence):
+                window = text[start:end]
+                if _could_state_a_fact(window):
+                    yield end - len(window.lstrip()), start + len(window.rstrip())
+
+
+def sentence_text(text: str, span: Span) -> str:
+    """A sentence on one line, without the wrapping and quote marks that mail added to it."""
+    words = _LINE_BREAK.sub(" ", text[span[0] : span[1]]).split()
+    return _BETWEEN_WIDE.sub("", " ".join(words))
+
+
+def wraps(line: str, following: str) -> bool:
+    """Whether `following` goes on with `line`. Both are without quote marks."""
+    if not line or not following or "\t" in line or _ITEM.match(following):
+        return False
+    return _columns(line) >= _WRAPPED_FROM or line[-1] in ",、" or following[0].islower()
+
+
+def _could_state_a_fact(text: str) -> bool:
+    """A greeting, a rule of dashes or a bare link cannot."""
+    several_words = len(text.split()) > 1 or "," in text or not text.isascii()
+    return several_words and _columns(_NOT_ALPHANUMERIC.sub("", text)) >= _SHORTEST
+
+
+def _columns(text: str) -> int:
+    return len(text) if text.isascii() else len(text) + len(_WIDE_CHARACTER.findall(text))
+
+
+def _paragraphs(text: str) -> Iterator[Span]:
+    start = end = 0
+    previous = ""
+    for match in _LINE.finditer(text):
+        line = match[1].strip()
+        if not wraps(previous, line):
+            if previous:
+                yield start, end
+            start = match.start(1)
+        previous, end = line, match.end(1)
+    if previous:
+        yield start, end
+
+
+def _sentences(text: str, paragraph: Span) -> Iterator[Span]:
+    start, end = paragraph
+    for stop in _END.finditer(text, start, end):
+        if not _ABBREVIATION.search(text[max(start, stop.end() - 10) : stop.end()]):
+            yield start, stop.end()
+            line_break = _LINE_BREAK.match(text, stop.end(), end)
+            start = line_break.end() if line_break else stop.end()
+    yield start, end
+
+
+def _windows(text: str, sentence: Span) -> Iterator[Span]:
+    start, end = sentence
+    while True:
+        ahead = text[start : min(end, start + _LONGEST)]
+        length = min(_LONGEST, _LONGEST * len(ahead) // max(1, _columns(ahead)))
+        if end - start <= length or not ahead:
+            yield start, end
+            return
+        stop = _pause(text, start + length * 3 // 4, start + length)
+        yield start, stop
+        resume = stop - int(length * _OVERLAP)
+        start = _pause(text, resume - length // 8, resume)
+
+
+def _pause(text: str, earliest: int, latest: int) -> int:
+    """The last comma in the range, or else the last space, or else its end."""
+    pause = _PAUSE.match(text, earliest, latest)
+    return pause.end() if pause else latest

@@ -1,0 +1,97 @@
+"""What the gateway concludes about a message."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any, Self
+
+from gateway.document import Gap, Part
+from gateway.text.excerpts import excerpt
+from gateway.text.view import Span
+
+FORMAT = 1
+
+
+class Action(StrEnum):
+    """Mildest first."""
+
+    ALLOW = "allow"
+    FLAG = "flag"
+    HOLD = "hold"
+    BLOCK = "block"
+
+    @property
+    def severity(self) -> int:
+        return list(Action).index(self)
+
+    @property
+    def stops(self) -> bool:
+        return self in (Action.HOLD, Action.BLOCK)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Evidence. Only `excerpt` may hold message text."""
+
+    detector: str
+    rule: str
+    level: str | None
+    score: float
+    part: str
+    place: str | None
+    span: Span
+    excerpt: str = field(repr=False)
+    why: str
+
+    @classmethod
+    def at(
+        cls, part: Part, seen: Span, *, detector: str, rule: str, level: str, score: float, why: str
+    ) -> Self:
+        """A finding at a span of the part's view, reported as a span of its original text."""
+        start, end = (position + part.offset for position in part.view.original(seen))
+        text = excerpt(part.text, part.view, seen)
+        _, place = part.place_at(start)
+        return cls(detector, rule, level, score, part.name, place, (start, end), text, why)
+
+
+@dataclass(frozen=True)
+class Versions:
+    policy: str
+    models: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    id: str
+    source: str
+    chosen: Action
+    """What the policy chose, whether or not it is enforced."""
+    enforced: bool
+    level: str
+    findings: tuple[Finding, ...]
+    gaps: tuple[Gap, ...]
+    versions: Versions
+    omitted: int = 0
+    """Findings and gaps that counted towards the action, and are not listed."""
+
+    @property
+    def action(self) -> Action:
+        return self.chosen if self.enforced else Action.ALLOW
+
+    def to_json(self, show_excerpt: Callable[[str], str] = str) -> dict[str, Any]:
+        return {
+            "version": FORMAT,
+            "id": self.id,
+            "source": self.source,
+            "action": self.action,
+            "enforced": self.enforced,
+            **({} if self.enforced else {"would": self.chosen}),
+            "level": self.level,
+            "findings": [
+                asdict(finding) | {"excerpt": show_excerpt(finding.excerpt)}
+                for finding in self.findings
+            ],
+            "gaps": [asdict(gap) for gap in self.gaps],
+            **({"omitted": self.omitted} if self.omitted else {}),
+            "versions": asdict(self.versions),
+        }
