@@ -1,0 +1,131 @@
+"""MIME mail: headers, every alternative, and attachments."""
+
+import base64
+import binascii
+import re
+from collections.abc import Iterator
+from email.message import Message as MimePart
+from email.parser import BytesParser
+
+from gateway.document import Reason, Role
+from gateway.reading.limits import Budget
+from gateway.reading.mail_headers import RawHeaders, file_name, header_text, raw_bytes
+from gateway.reading.pieces import Member, Piece, Text, Unread
+
+_HEADER_BLOCK = re.compile(
+    rb"(?:\xef\xbb\xbf|\r?\n)*(?:From [^\n]*\n)?((?:[!-9;-~]+:[^\n]*(?:\n[ \t][^\n]*)*+(?:\n|\Z))++)"
+)
+_WELL_KNOWN = re.compile(
+    rb"^(?:from|to|subject|date|received|message-id|mime-version|content-type):",
+    re.IGNORECASE | re.MULTILINE,
+)
+_ROUTING = re.compile(
+    r"(?:x-|resent-|reply-|delivered-)?(?:from|to|b?cc|sender|received|date|message-id)"
+    r"|return-path|in-reply-to|references|mime-version|thread-index|(?:dkim|arc|list)-.*"
+    r"|authentication-results|received-spf|content-(?:type|transfer-encoding|disposition|id)"
+    r"|user-agent|x-(?:mailer|mime|ms|spam|scan|virus|uid|originat|priority|folder|filename).*",
+    re.IGNORECASE,
+)
+_BASE64_LINES = re.compile(rb"(?:\s*+[A-Za-z0-9+/]++={0,2}[ \t\r]*+(?:\n|\Z))*+")
+_PLAIN_ENCODINGS = ("", "7bit", "8bit", "binary", "7-bit", "8-bit", "8bits")
+_BODY_NAMES = {"text/plain": "body", "text/html": "body.html", "message/rfc822": "message"}
+_ENCRYPTED_TYPES = ("multipart/encrypted", "application/x-microsoft-rpmsg-message")
+
+
+class _Part(MimePart):
+    def get_content_maintype(self) -> str:
+        """Keeps a nested message as bytes, so that it goes through the loop and its limits."""
+        maintype = super().get_content_maintype()
+        return "application" if maintype == "message" else maintype
+
+
+def is_mail(data: bytes) -> bool:
+    block = _HEADER_BLOCK.match(data)
+    return block is not None and len(_WELL_KNOWN.findall(block[1])) >= 2
+
+
+def matches(member: Member) -> bool:
+    if member.media_type == "message/rfc822":
+        return bool(_HEADER_BLOCK.match(member.data))
+    # A body that opens by quoting another mail's headers is still a body.
+    is_body = member.media_type.startswith("text/") and not member.named_by_sender
+    return not is_body and is_mail(member.data)
+
+
+def read(member: Member, budget: Budget) -> Iterator[Piece]:
+    block = _HEADER_BLOCK.match(member.data)
+    mail = BytesParser(_Part, policy=RawHeaders()).parsebytes(
+        member.data[block.start(1) if block else 0 :]
+    )
+    charset = next(filter(None, mail.get_charsets()), member.charset)
+    for subject in mail.get_all("subject", []):
+        yield Text(header_text(subject, charset), Role.SUBJECT, "subject")
+    routing, other = [], []
+    for part in mail.walk():
+        yield from _content(part, charset)
+        for name, value in part.items():
+            line = f"{name}: {header_text(value, charset)}"
+            if _ROUTING.fullmatch(name):
+                routing.append(line)
+            elif part is not mail or name.lower() != "subject":
+                other.append(line)
+    yield Text("\n\n".join(other), Role.METADATA, "headers")
+    yield Text("\n".join(routing), Role.ROUTING, "routing")
+
+
+def _content(part: MimePart, charset: str | None) -> Iterator[Piece]:
+    media_type = part.get_content_type()
+    if media_type in _ENCRYPTED_TYPES or part.get_param("smime-type") == "enveloped-data":
+        yield Unread(Reason.ENCRYPTED, "encrypted mail")
+    elif part.is_multipart():
+        for name, text in (("preamble", part.preamble), ("epilogue", part.epilogue)):
+            if text and text.strip():
+                yield Member(name, raw_bytes(text), False, "text/plain", charset)
+    else:
+        # Much real mail declares parts and has none. Clients show it as text.
+        if media_type.startswith("multipart/"):
+            media_type = "text/plain"
+        name = file_name(part, charset)
+        label = name or _BODY_NAMES.get(media_type, "attachment")
+        for data in _decoded(part):
+            if isinstance(data, Unread):
+                yield Unread(data.reason, data.detail, label)
+            else:
+                # A named file is what its content says, whatever type the sender gave it.
+                claimed = "" if name and media_type == "text/plain" else media_type
+                yield Member(label, data, bool(name), claimed, part.get_content_charset())
+
+
+def _decoded(part: MimePart) -> Iterator[bytes | Unread]:
+    """The library's own base64 decoding skips whatever is not base64, and would lose text."""
+    encoding = str(part.get("content-transfer-encoding", "")).strip(' \t\r\n";').lower()
+    del part["content-transfer-encoding"]
+    payload = part.get_payload(decode=True)
+    assert isinstance(payload, bytes)
+    if encoding == "quoted-printable":
+        yield binascii.a2b_qp(payload)
+    elif encoding == "base64":
+        yield from _from_base64(payload)
+    else:
+        yield payload
+        if encoding not in _PLAIN_ENCODINGS:
+            yield Unread(Reason.UNSUPPORTED, "an unknown transfer encoding")
+
+
+def _from_base64(payload: bytes) -> Iterator[bytes | Unread]:
+    """What is encoded, and then any plain text after it, such as a mailing list's footer."""
+    lines = _BASE64_LINES.match(payload)
+    end = lines.end() if lines else 0
+    rest = payload[end:]
+    try:
+        # Some senders pad every line, and a decoder stops at the first padding.
+        if decoded := b"".join(
+            base64.b64decode(run + b"==") for run in re.findall(rb"[^=]+", payload[:end].strip())
+        ):
+            yield decoded
+    except binascii.Error:
+        yield Unread(Reason.DAMAGED, "not valid base64")
+    if rest.strip():
+        yield rest
+        if re.search(rb"[A-Za-z0-9+/]{40}", rest):
+            yield Unread(Reason.DAMAGED, "base64 mixed with other characters")
