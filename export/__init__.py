@@ -1,0 +1,1 @@
+"""Torch to ONNX, and the check that both compute the same."""

@@ -1,0 +1,64 @@
+"""Choosing where models run, and checking where they really do.
+
+ONNX Runtime lists CUDA as available on any machine, and falls back to the CPU in silence. Only a
+session can say which provider it got.
+"""
+
+import contextlib
+import io
+from pathlib import Path
+from typing import Literal
+
+import onnxruntime
+
+from gateway.errors import OutgateError
+
+CPU = "CPUExecutionProvider"
+CUDA = "CUDAExecutionProvider"
+_FATAL_ONLY = 4
+
+
+def choose_provider(device: Literal["auto", "cpu", "cuda"]) -> str:
+    if device == "cpu":
+        return CPU
+    if _cuda_works():
+        return CUDA
+    if device == "cuda":
+        raise OutgateError(
+            "device is cuda, but ONNX Runtime cannot use a GPU here. Check the NVIDIA driver and "
+            "install Outgate's gpu extra, or set device to auto or cpu in policy.yaml."
+        )
+    return CPU
+
+
+def open_session(model: Path | bytes, provider: str) -> onnxruntime.InferenceSession:
+    """A session on that provider and no other, on one thread: cores are shared out by process."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = _FATAL_ONLY
+    onnxruntime.set_default_logger_severity(_FATAL_ONLY)
+    # The library prints its complaints on standard output, which belongs to --json.
+    with contextlib.redirect_stdout(io.StringIO()):
+        if provider == CUDA:
+            onnxruntime.preload_dlls()
+        session = onnxruntime.InferenceSession(model, options, providers=[provider])
+    session.disable_fallback()
+    chosen = session.get_providers()[0]
+    if chosen != provider:
+        raise OutgateError(f"ONNX Runtime was asked for {provider}, and chose {chosen}.")
+    return session
+
+
+def _cuda_works() -> bool:
+    if CUDA not in onnxruntime.get_available_providers():
+        return False
+    from onnx import parser  # Slow to import, and not needed on a CPU.
+
+    probe = parser.parse_model(
+        '<ir_version: 9, opset_import: ["": 20]> probe (float[1] x) => (float[1] y) {y = Relu(x)}'
+    )
+    try:
+        open_session(probe.SerializeToString(), CUDA)
+    except Exception:  # The library's errors share no base class.
+        return False
+    return True
