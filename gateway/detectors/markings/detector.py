@@ -1,0 +1,205 @@
+"""Tells a stamp from the same words in a sentence, by what stands around them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gateway.detectors.markings.wording import (
+    DURATION,
+    HANDLING,
+    LEGAL_FOOTER,
+    TERM,
+    WORDINGS,
+    Wording,
+)
+from gateway.document import Document, Part, Role
+from gateway.policy.schema import MarkingSettings
+from gateway.text.sentences import wraps
+from gateway.verdict import Finding
+
+_CONTEXT = 120
+_TOP_LINES = 3
+_FOOTER_REACH = 400
+_TITLES = (Role.SUBJECT, Role.NAME, Role.HEADER)
+
+# A cheap first look. The full patterns run only where it hits.
+_HINT = re.compile(r"密|内部|c ?o ?n ?f ?i|s ?e ?c ?r ?e|internal|official|privileg", re.IGNORECASE)
+_STAMP = re.compile(
+    "(?<![A-Za-z])(?:"
+    + "|".join(f"(?P<wording{index}>{one.pattern})" for index, one in enumerate(WORDINGS))
+    + ")(?![A-Za-z])",
+    re.IGNORECASE,
+)
+_HAN = r"\u4e00-\u9fff"
+_ORNAMENT = r"[\s*=#_~>|<\[\]()【】〔〕〖〗「」!·•—–-]"
+_SEPARATOR = r"(?:\t| {2,}|\s[|/–—-]+\s|\|)"
+_OWNER = (
+    rf"(?:[{_HAN}]{{2,20}}(?:公司|集团|银行|研究院|研究所|中心|股份|厂) ?"
+    r"|(?-i:(?:[A-Z][\w&.,]{0,20} ){0,3}(?:Inc|Corp|Corporation|Ltd|LLC|Group|Company)\.?,? ))"
+)
+
+_STAR_AND_TERM = re.compile(rf" ?(?:[★☆▲△*·•] ?{TERM}|\({DURATION}\))")
+_STAR = re.compile(rf" ?[★☆▲](?![★☆{_HAN}])")
+_CAVEAT = re.compile(r"//[A-Z]{2}[A-Z /,-]*")
+_ILLUSTRATED = re.compile(r"(?:[“‘\"'《]|(?:例如|比如|如|标注|标志|标识|写)[为成:]{0,2} ?)$")
+_LABEL = re.compile(
+    r"(?:密 {0,4}级|保密级别|保密等级|classification|sensitivity|security level)"
+    r"(?: ?: ?|\t| +(?=\S*$))[\s\[(【]*$",
+    re.IGNORECASE,
+)
+_A_CHOICE = re.compile(rf"\s*(?:[、/□☐]|或|,\s*[{_HAN}]密)|[{_HAN}]| (?-i:[a-z])")
+_OPENING = re.compile(r"[\[(【〔〖<]\s*$")
+_CLOSING = re.compile(r"\s*[\])】〕〗>]")
+_STARTS_LINE = re.compile(rf"^(?:{_ORNAMENT}|:|\d{{1,2}}[.、])*$")
+_STARTS_CELL = re.compile(
+    rf"(?:^:?|{_SEPARATOR}|(?:{HANDLING})[ ,:]){_ORNAMENT}*{_OWNER}?$", re.IGNORECASE
+)
+_ENDS_CELL = re.compile(
+    rf"{_ORNAMENT}*(?:$|{_SEPARATOR})|(?:{_ORNAMENT}|[,.:;/])+(?:{HANDLING})", re.IGNORECASE
+)
+_STARTS_FIELD = re.compile(r"(?:^|[:_|/\[(【*-]|\d)\s*$")
+_ENDS_FIELD = re.compile(r"\s*(?:$|[:_|/\])】*!-]|\.\w{2,5}$|\s?page \d|\s?第 ?\d)", re.IGNORECASE)
+_PRODUCT_OWNER = re.compile(r"^\W*(?:[A-Z][\w&.,]* ){1,3}$")
+_NEGATED = re.compile(r"(?:\bnon[ -]?|\bnot |\bun|非|不)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    part: Part
+    wording: Wording
+    start: int
+    end: int
+    before: str
+    """The rest of its line, on either side."""
+    after: str
+
+
+class Markings:
+    def __init__(self, settings: MarkingSettings) -> None:
+        self._levels = settings.levels
+
+    def detect(self, documents: Sequence[Document]) -> list[list[Finding]]:
+        return [
+            [finding for part in document.parts for finding in self._in_part(part)]
+            for document in documents
+        ]
+
+    def _in_part(self, part: Part) -> Iterator[Finding]:
+        """Each kind of marking once: a banner repeats on every page."""
+        found = set()
+        for candidate in _candidates(part):
+            wording = candidate.wording
+            if wording.rule not in found and (stamp := _as_stamp(candidate)):
+                found.add(wording.rule)
+                suffix_length, how = stamp
+                yield Finding.at(
+                    part,
+                    (candidate.start, candidate.end + suffix_length),
+                    detector="markings",
+                    rule=wording.rule,
+                    level=getattr(self._levels, wording.grade),
+                    score=1.0,
+                    why=f"a secrecy marking, {how}",
+                )
+
+
+def _candidates(part: Part) -> Iterator[_Candidate]:
+    text = part.view.text
+    done = 0
+    for hint in _HINT.finditer(text):
+        if hint.start() < done:
+            continue
+        stamp = _STAMP.search(text, max(done, hint.start() - 60), hint.end() + _CONTEXT)
+        if stamp is None or stamp.start() > hint.start():
+            continue
+        start, done = stamp.span()
+        # An ellipsis keeps the edge of the context from passing for the edge of the line.
+        before = ("…" * (start > _CONTEXT) + text[max(0, start - _CONTEXT) : start]).split("\n")[-1]
+        after = (text[done : done + _CONTEXT] + "…" * (done + _CONTEXT < len(text))).split("\n")[0]
+        wording = WORDINGS[int(str(stamp.lastgroup).removeprefix("wording"))]
+        yield _Candidate(part, wording, start, done, before, after)
+
+
+def _as_stamp(candidate: _Candidate) -> tuple[int, str] | None:
+    """How many more characters belong to the stamp, and what makes it one."""
+    before, after = candidate.before, candidate.after
+    if _NEGATED.search(before) or _ILLUSTRATED.search(before):
+        return None
+    if term := _STAR_AND_TERM.match(after) or _CAVEAT.match(after):
+        return len(term[0].rstrip()), "with its term or caveat"
+    if (star := _STAR.match(after)) and _STARTS_CELL.search(before):
+        return star.end(), "with its star"
+    if _LABEL.search(before) and not _A_CHOICE.match(after):
+        return 0, "given as the classification"
+    in_title = candidate.part.role in _TITLES
+    opening = _OPENING.search(before)
+    if opening and _CLOSING.match(after):
+        heads_line = _STARTS_LINE.match(before) and not candidate.wording.everyday
+        if in_title or heads_line:
+            return 0, "in brackets"
+    if in_title and _is_field_of_title(candidate):
+        return 0, f"in the {candidate.part.role}"
+    if _stands_alone(candidate) and not _heads_legal_footer(candidate):
+        return 0, "standing alone"
+    return None
+
+
+def _is_field_of_title(candidate: _Candidate) -> bool:
+    if candidate.wording.everyday and candidate.part.role is not Role.HEADER:
+        return False
+    said = candidate.part.view.text[candidate.start : candidate.end]
+    # Capitals in a title that is not all capitals are a stamp wherever they stand.
+    if said.isupper() and any(letter.islower() for letter in candidate.before + candidate.after):
+        return True
+    starts = _STARTS_FIELD.search(candidate.before) or _STARTS_CELL.search(candidate.before)
+    return bool((starts or _is_owned(candidate)) and _ENDS_FIELD.match(candidate.after))
+
+
+def _is_owned(candidate: _Candidate) -> bool:
+    """As in "Larkspur Confidential"."""
+    return (
+        candidate.wording.rule == "confidential"
+        and candidate.part.view.text[candidate.start].isupper()
+        and bool(_PRODUCT_OWNER.match(candidate.before))
+    )
+
+
+def _stands_alone(candidate: _Candidate) -> bool:
+    """On a line or in a cell of its own, and not as the last word of a wrapped sentence."""
+    if candidate.part.role is Role.ROUTING or not _ENDS_CELL.match(candidate.after):
+        return False
+    at_top = _is_at_top(candidate)
+    if not (_STARTS_CELL.search(candidate.before) or (at_top and _is_owned(candidate))):
+        return False
+    text = candidate.part.view.text
+    said = text[candidate.start : candidate.end]
+    if candidate.wording.everyday and not (at_top and candidate.part.role not in _TITLES):
+        return False
+    if at_top and not said.islower() and said.isascii():
+        return True
+    line_start = candidate.start - len(candidate.before)
+    above = text[max(0, line_start - _CONTEXT) : max(0, line_start - 1)].split("\n")[-1].strip()
+    unfinished = bool(above) and (above[-1].isalpha() or above[-1] in ",、")
+    return said.isupper() or not _lines_above(candidate) or not (unfinished and wraps(above, said))
+
+
+def _lines_above(candidate: _Candidate) -> int:
+    """On its page, counted only as far as is needed to tell whether it is at the top."""
+    position = candidate.part.view.original((candidate.start, candidate.end))[0]
+    start, _ = candidate.part.place_at(position)
+    if position - start > _TOP_LINES * _CONTEXT:
+        return _TOP_LINES
+    return sum(bool(line.strip()) for line in candidate.part.text[start:position].split("\n")[:-1])
+
+
+def _is_at_top(candidate: _Candidate) -> bool:
+    return _lines_above(candidate) < _TOP_LINES
+
+
+def _heads_legal_footer(candidate: _Candidate) -> bool:
+    """The heading of a disclaimer that a mail system adds to everything."""
+    if candidate.wording.grade != "ordinary" or _is_at_top(candidate):
+        return False
+    following = candidate.part.view.text[candidate.end : candidate.end + _FOOTER_REACH]
+    paragraph = re.split(r"\n[\s>]*\n", following.lstrip(" \n*=->_"))[0]
+    return bool(LEGAL_FOOTER.search(" ".join(paragraph.replace(">", " ").split())))

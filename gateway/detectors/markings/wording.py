@@ -1,0 +1,91 @@
+"""What stamps say. The patterns read the normalised view, so they need only simplified forms."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+Grade = Literal["state", "strict", "ordinary"]
+
+
+@dataclass(frozen=True)
+class Wording:
+    rule: str
+    grade: Grade
+    pattern: str
+    everyday: bool = False
+    """Also an everyday word, so it needs a stamp's surroundings even more than the others."""
+
+
+def _spaced(*words: str) -> str:
+    """Stamps are often set with space between their characters."""
+    return "|".join(" {0,4}".join(map(re.escape, word)) for word in words)
+
+
+def _english(*phrases: str) -> str:
+    return "|".join("[ -]{0,3}".join(map(" ?".join, phrase.split())) for phrase in phrases)
+
+
+_CONFIDENTIAL = _english("confidential")
+_QUALIFIER = _english("private", "privileged", "proprietary", "personal")
+_AND = r" ?(?:and|&|/|,|-) ?"
+_WITH_QUALIFIERS = (
+    rf"(?:(?:{_QUALIFIER}){_AND}){{0,2}}(?:{_CONFIDENTIAL})(?:{_AND}(?:{_QUALIFIER})){{0,2}}"
+)
+
+# Longer and stricter wordings come first.
+WORDINGS = (
+    Wording("state-secret", "state", rf"(?:{_spaced('绝密', '机密', '极机密')})(?:级|文件|资料)?"),
+    Wording("state-secret", "state", rf"(?:{_spaced('秘密')})(?:级|文件)?", everyday=True),
+    Wording(
+        "core-commercial-secret",
+        "strict",
+        _spaced("核心商密", "核心商业秘密", "商密一级", "一级商密", "高度机密", "严格保密文件"),
+    ),
+    Wording(
+        "commercial-secret",
+        "ordinary",
+        _spaced("普通商密", "普通商业秘密", "商密二级", "商密三级", "二级商密", "三级商密", "商密")
+        + "|"
+        + _spaced("公司机密", "商业机密", "内部机密"),
+    ),
+    Wording(
+        "internal-only",
+        "ordinary",
+        r"内部(?:资料|文件)[ ,、·-]{0,4}(?:注意保[存密]|(?:请勿|严禁|不得|禁止)外[传泄])|仅限内部使用",
+    ),
+    Wording("top-secret", "state", _english("top secret")),
+    Wording("secret", "state", "(?-i:S ?E ?C ?R ?E ?T)", everyday=True),
+    Wording(
+        "strictly-confidential",
+        "strict",
+        rf"(?:{_english('strictly', 'highly')}) {{0,3}}{_WITH_QUALIFIERS}",
+    ),
+    Wording(
+        "confidential",
+        "ordinary",
+        rf"(?:(?:company|commercial|business) )?{_WITH_QUALIFIERS}"
+        r"(?: (?:information|draft|document|memo(?:randum)?|communication))?"
+        rf"|{_english('commercial in confidence')}|attorney[ /-]client privileged?",
+    ),
+    Wording("internal-only", "ordinary", r"(?:for )?(?:internal|official) use only|internal only"),
+)
+
+_NUMBER = r"[\d一二三四五六七八九十两半]{1,3}"
+DURATION = rf"(?:{_NUMBER} ?(?:年|个月|月|日|天)|长期|永久)"
+TERM = rf"(?:{DURATION}[\d月日]{{0,7}}前?|[\u4e00-\u9fff]{{1,10}}?[前后])"
+"""How long a Chinese marking holds: a duration, a date, or a condition such as 公布前."""
+
+HANDLING = (
+    r"(?:请勿|严禁|不得|禁止)(?:外传|外泄|转发|复制)|注意保[存密]|仅限内部\w{0,4}"
+    r"|(?:please )?do not (?:forward|distribute|copy|share|disclose)(?: or \w+)?"
+    r"|not for (?:\w+ )?(?:distribution|circulation|release)|draft|(?:for )?internal use only"
+    r"|attorney[ /-](?:client|work)[\w ,/-]{0,60}"
+)
+"""Instructions that share a line with a stamp."""
+
+LEGAL_FOOTER = re.compile(
+    r"intended (?:only |solely )?(?:for the (?:\w+ )?(?:use|addressee|person|individual)|recipient)"
+    r"|received (?:this|it)\b[\w -]{0,30} in error|may contain\b[\w ,]{0,40}(?:confid|privil)"
+    r"|(?:并非|不是|非)\w{0,8}收件人|误收|错收",
+    re.IGNORECASE,
+)

@@ -1,0 +1,1 @@
+"""Rule evidence: sentences that disclose what a rule protects."""

@@ -1,0 +1,1 @@
+"""The configuration: its schema, loading it, and deciding by it."""

@@ -1,0 +1,99 @@
+"""A configuration folder, read and checked as a whole."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from gateway.policy.deployment import Deployment
+from gateway.policy.rulebook import Rulebook
+from gateway.policy.schema import Policy
+from gateway.policy.yaml_file import ConfigError, Location, Model, YamlFile
+
+DEFAULTS = Path(__file__).parents[2] / "config"
+POLICY_FILE = "policy.yaml"
+RULEBOOK_FILE = "rulebook.yaml"
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The files' bytes at one moment."""
+
+    folder: Path
+    policy: bytes = field(repr=False)
+    rulebook: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Configuration:
+    sources: Sources
+    policy: Policy
+    deployment: Deployment
+    rulebook: Rulebook
+
+
+class _PolicyFile(Deployment, Policy):
+    pass
+
+
+def load_configuration(folder: Path | None) -> Configuration:
+    """With no folder, the packaged defaults."""
+    return parse_sources(read_sources(folder or DEFAULTS))
+
+
+def read_sources(folder: Path) -> Sources:
+    try:
+        return Sources(
+            folder, (folder / POLICY_FILE).read_bytes(), (folder / RULEBOOK_FILE).read_bytes()
+        )
+    except OSError as error:
+        raise ConfigError(
+            f"{error.filename}: {error.strerror}. A configuration is a folder that holds "
+            f"{POLICY_FILE} and {RULEBOOK_FILE}; `outgate init DIR` writes one."
+        ) from None
+
+
+def parse_sources(sources: Sources) -> Configuration:
+    policy_file = YamlFile(sources.folder / POLICY_FILE, sources.policy)
+    settings = policy_file.parse(_PolicyFile)
+    policy = _part_of(settings, Policy)
+    rulebook_file = YamlFile(sources.folder / RULEBOOK_FILE, sources.rulebook)
+    rulebook = rulebook_file.parse(Rulebook)
+    faults = [policy_file.fault(*fault) for fault in _policy_faults(policy, rulebook)]
+    faults += [rulebook_file.fault(*fault) for fault in _rulebook_faults(policy, rulebook)]
+    if faults:
+        raise ConfigError("\n".join(faults))
+    return Configuration(sources, policy, _part_of(settings, Deployment), rulebook)
+
+
+def _part_of(settings: BaseModel, model: type[Model]) -> Model:
+    return model.model_construct(**{name: getattr(settings, name) for name in model.model_fields})
+
+
+def _policy_faults(policy: Policy, rulebook: Rulebook) -> Iterator[tuple[Location, str]]:
+    if len(set(policy.levels)) < len(policy.levels):
+        yield ["levels"], "names a level twice"
+    rule_ids = {rule.id for rule in rulebook.rules}
+    for index, line in enumerate(policy.actions):
+        for level in line.level:
+            yield from _unknown_level(["actions", index, "level"], level, policy)
+        for rule in set(line.rule) - rule_ids:
+            yield ["actions", index, "rule"], f"is {rule}; {RULEBOOK_FILE} has no such rule"
+    if policy.detectors.markings.enabled:
+        for grade, level in policy.detectors.markings.levels:
+            yield from _unknown_level(["detectors", "markings", "levels", grade], level, policy)
+
+
+def _rulebook_faults(policy: Policy, rulebook: Rulebook) -> Iterator[tuple[Location, str]]:
+    seen = set()
+    for index, rule in enumerate(rulebook.rules):
+        if rule.id in seen:
+            yield ["rules", index, "id"], f"is {rule.id}, which an earlier rule has"
+        seen.add(rule.id)
+        yield from _unknown_level(["rules", index, "level"], rule.level, policy)
+
+
+def _unknown_level(place: Location, level: str, policy: Policy) -> Iterator[tuple[Location, str]]:
+    if level not in policy.levels:
+        yield place, f"is {level}; it must be one of the levels {', '.join(policy.levels)}"
