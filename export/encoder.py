@@ -7,6 +7,7 @@ import torch
 from transformers import BertConfig, BertModel
 
 from models.encoder import SentenceEncoder
+from models.scorer import Scorer, checkpoint_name
 
 GRAPH_TYPES = {"fp32": torch.float32, "fp16": torch.float16}
 
@@ -25,14 +26,14 @@ def export_graphs(weights: Path, folder: Path) -> None:
 
 
 def _graph(bert: BertModel) -> onnx.ModelProto:
-    """A graph in which each weight is an input, under its name in the published checkpoint."""
+    """A graph in which each weight is an input, under its name in the checkpoint or adapter."""
     batch = torch.export.Dim("batch")
     tokens = torch.export.Dim("tokens", max=bert.config.max_position_embeddings - 1)
     program = torch.onnx.export(
-        SentenceEncoder(bert).eval(),
+        Scorer(SentenceEncoder(bert)).eval(),
         (torch.zeros(2, 9, bert.config.hidden_size), torch.ones(2, 9)),
         input_names=["token_vectors", "mask"],
-        output_names=["sentence_vectors"],
+        output_names=["sentence_vectors", "facts"],
         dynamic_shapes=({0: batch, 1: tokens}, {0: batch, 1: tokens}),
         opset_version=20,
         optimize=False,  # Optimising would fold weights into constants that have no name.
@@ -45,7 +46,7 @@ def _graph(bert: BertModel) -> onnx.ModelProto:
     names = {}
     for tensor in graph.initializer:
         if tensor.name in used:
-            names[tensor.name] = tensor.name.removeprefix("bert.")
+            names[tensor.name] = checkpoint_name(tensor.name)
             graph.input.append(
                 onnx.helper.make_tensor_value_info(
                     names[tensor.name], tensor.data_type, list(tensor.dims)

@@ -14,6 +14,8 @@ from gateway.text.view import Span, View
 Places = tuple[tuple[int, str], ...]
 """Where each page, sheet or slide starts in a part's text, with its label, in order."""
 
+_LONGEST_NAME = 120
+
 
 class Role(StrEnum):
     BODY = "body"
@@ -46,6 +48,11 @@ class Gap:
     part: str
     reason: Reason
     detail: str = ""
+
+    @classmethod
+    def whole(cls, name: str, reason: Reason, detail: str) -> Self:
+        """A gap in the message of that name, as opposed to one of its parts."""
+        return cls(part_path("", name), reason, detail)
 
 
 @dataclass(frozen=True)
@@ -97,7 +104,10 @@ class Document:
         return sum(len(part.sentences) for part in self.parts)
 
     def slices(self, size: int) -> Iterator["Document"]:
-        """Every sentence once and in order, in documents of at most `size` sentences."""
+        """Every sentence, in order, in documents of at most `size` sentences.
+
+        A part that goes on in the next slice repeats a sentence, so that neighbours always meet.
+        """
         cuts: list[Part] = []
         room = size
         for part in self.parts:
@@ -110,5 +120,14 @@ class Document:
                 if not room:
                     yield Document(tuple(cuts))
                     cuts, room = [], size
+                    first -= first < len(part.sentences)
         if cuts:
             yield Document(tuple(cuts))
+
+
+def part_path(parent: str, name: str) -> str:
+    """A path that is safe to print and to put in a record. The full name is inspected as a part."""
+    if len(name) > _LONGEST_NAME:
+        name = f"{name[: _LONGEST_NAME // 2]}…{name[-_LONGEST_NAME // 2 :]}"
+    name = "".join(character if character.isprintable() else " " for character in name)
+    return f"{parent}/{name}" if parent and name else parent or name

@@ -1,8 +1,9 @@
 """What every section of the configuration has in common."""
 
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 
 
 class Settings(BaseModel):
@@ -29,6 +30,11 @@ def _fraction(value: Any) -> Any:
     return _not_boolean(value)
 
 
+def beside_policy(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path.cwd())
+    return folder / path.expanduser()
+
+
 Item = TypeVar("Item")
 
 Several = Annotated[tuple[Item, ...], BeforeValidator(_as_list)]
@@ -38,3 +44,5 @@ Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_fraction)]
 Count = Annotated[int, Field(gt=0), BeforeValidator(_not_boolean)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_boolean)]
 Name = Annotated[str, Field(min_length=1, max_length=100)]
+LocalPath = Annotated[Path, AfterValidator(beside_policy)]
+"""A relative path starts from the configuration's folder."""

@@ -1,4 +1,4 @@
-"""Turns an exported graph and the published weights into a model that runs. No torch is needed."""
+"""Joins a graph, the published weights and an adapter into a model that runs, without torch."""
 
 import logging
 import shutil
@@ -9,18 +9,35 @@ import onnx
 import onnxruntime
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from safetensors import safe_open
+from safetensors.numpy import load_file
 
 _INPUTS = ("token_vectors", "mask")
+_HEAD = "head."
 _TOKEN_TABLE = "embeddings.word_embeddings.weight"
 
 
-def build_encoder(graph: Path, weights: Path, folder: Path, *, quantise: bool) -> None:
+def build_encoder(
+    graph: Path, weights: Path, adapter: Path | None, folder: Path, *, quantise: bool
+) -> None:
+    """With no adapter this is the encoder as published, and every sentence's fact odds are 0."""
     model = onnx.load(graph)
+    learned = {
+        name: array.astype(np.float32)
+        for name, array in (load_file(adapter) if adapter else {}).items()
+    }
     with safe_open(weights / "model.safetensors", framework="numpy") as tensors:
         np.save(folder / "tokens.npy", tensors.get_tensor(_TOKEN_TABLE).astype(np.float16))
         for weight in [value for value in model.graph.input if value.name not in _INPUTS]:
-            dtype = onnx.helper.tensor_dtype_to_np_dtype(weight.type.tensor_type.elem_type)
-            array = tensors.get_tensor(weight.name).astype(dtype)
+            declared = weight.type.tensor_type
+            layer, _, kind = weight.name.rpartition(".")
+            if layer.startswith(_HEAD):
+                shape = [axis.dim_value for axis in declared.shape.dim]
+                array = learned[weight.name] if adapter else np.zeros(shape)
+            else:
+                array = tensors.get_tensor(weight.name)
+            if kind == "weight" and f"{layer}.up" in learned:
+                array = array + learned[f"{layer}.up"] @ learned[f"{layer}.down"]
+            array = array.astype(onnx.helper.tensor_dtype_to_np_dtype(declared.elem_type))
             model.graph.initializer.append(onnx.numpy_helper.from_array(array, weight.name))
             model.graph.input.remove(weight)
     onnx.save(model, folder / "model.onnx")

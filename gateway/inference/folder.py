@@ -16,7 +16,9 @@ from gateway.errors import OutgateError
 from gateway.inference import weights as published
 
 FORMAT = 1
-GRAPHS = Path(__file__).with_name("graphs")
+SCORER = Path(__file__).with_name("scorer")
+"""What is shipped on top of the public encoder: the graphs, the adapter and its manifest."""
+ADAPTER = SCORER / "adapter.safetensors"
 
 Precision = Literal["int8", "fp16"]
 
@@ -30,20 +32,23 @@ class ModelFolder:
     precision: Precision
 
 
-def encoder_folder(precision: Precision, weights: Path | None = None) -> ModelFolder:
+def encoder_folder(
+    precision: Precision, weights: Path | None = None, adapter: Path | None = ADAPTER
+) -> ModelFolder:
     """The encoder in that precision, built on first use from `weights` or else from the hub."""
     if weights is not None:
         published.require_weights(weights)
-    graph = GRAPHS / ("fp16.onnx" if precision == "fp16" else "fp32.onnx")
-    recipe = [FORMAT, precision, published.sha256_of(graph), published.CHECKSUMS]
+    graph = SCORER / ("fp16.onnx" if precision == "fp16" else "fp32.onnx")
+    shipped = [published.sha256_of(path) for path in (graph, adapter) if path]
+    recipe = [FORMAT, precision, shipped, published.CHECKSUMS]
     version = hashlib.sha256(orjson.dumps(recipe)).hexdigest()[:8]
-    folder = ModelFolder(_cache() / f"encoder-{precision}-{version}", version, precision)
+    folder = ModelFolder(cache_folder() / f"encoder-{precision}-{version}", version, precision)
     try:
         if not folder.path.exists():
             folder.path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(folder.path.with_suffix(".lock")):
                 if not folder.path.exists():
-                    _build(folder, graph, published.verified_weights(weights))
+                    _build(folder, graph, published.verified_weights(weights), adapter)
     except OSError as error:
         raise OutgateError(
             f"The encoder could not be built in {folder.path.parent}: {error.strerror}. "
@@ -53,18 +58,18 @@ def encoder_folder(precision: Precision, weights: Path | None = None) -> ModelFo
     return folder
 
 
-def _cache() -> Path:
+def cache_folder() -> Path:
     return Path(os.environ.get("OUTGATE_CACHE") or platformdirs.user_cache_dir("outgate"))
 
 
-def _build(folder: ModelFolder, graph: Path, weights: Path) -> None:
+def _build(folder: ModelFolder, graph: Path, weights: Path, adapter: Path | None) -> None:
     from gateway.inference.build import build_encoder  # Slow to import, and needed once.
 
     log.info("building the encoder, once", folder=str(folder.path))
     staging = folder.path.with_suffix(".partial")
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir()
-    build_encoder(graph, weights, staging, quantise=folder.precision == "int8")
+    build_encoder(graph, weights, adapter, staging, quantise=folder.precision == "int8")
     manifest = {
         "format": FORMAT,
         "version": folder.version,

@@ -7,12 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from gateway.policy.schema import AnyCase
-from gateway.settings import Count, Name, Seconds, Settings, Several
-
-
-def _beside_policy(path: Path, info: ValidationInfo) -> Path:
-    folder: Path = (info.context or {}).get("folder", Path.cwd())
-    return folder / path.expanduser()
+from gateway.settings import Count, LocalPath, Name, Seconds, Settings, Several, beside_policy
 
 
 def _blob_root(root: str, info: ValidationInfo) -> str:
@@ -20,7 +15,7 @@ def _blob_root(root: str, info: ValidationInfo) -> str:
         return root
     if not root or "://" in root.removeprefix("file://"):
         raise ValueError("it must be a folder, or s3://bucket/prefix")
-    return str(_beside_policy(Path(root.removeprefix("file://")), info))
+    return str(beside_policy(Path(root.removeprefix("file://")), info))
 
 
 def broker_address(address: str) -> str:
@@ -29,7 +24,6 @@ def broker_address(address: str) -> str:
     return address
 
 
-LocalPath = Annotated[Path, AfterValidator(_beside_policy)]
 TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from gateway.policy.calibration import Calibration
 from gateway.policy.deployment import Deployment
 from gateway.policy.rulebook import Rulebook
 from gateway.policy.schema import Policy
@@ -14,6 +15,7 @@ from gateway.policy.yaml_file import ConfigError, Location, Model, YamlFile
 DEFAULTS = Path(__file__).parents[2] / "config"
 POLICY_FILE = "policy.yaml"
 RULEBOOK_FILE = "rulebook.yaml"
+CALIBRATION_FILE = "calibration.yaml"
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Sources:
     folder: Path
     policy: bytes = field(repr=False)
     rulebook: bytes = field(repr=False)
+    calibration: bytes | None = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Configuration:
     policy: Policy
     deployment: Deployment
     rulebook: Rulebook
+    calibration: Calibration
 
 
 class _PolicyFile(Deployment, Policy):
@@ -43,9 +47,13 @@ def load_configuration(folder: Path | None) -> Configuration:
 
 
 def read_sources(folder: Path) -> Sources:
+    calibration = folder / CALIBRATION_FILE
     try:
         return Sources(
-            folder, (folder / POLICY_FILE).read_bytes(), (folder / RULEBOOK_FILE).read_bytes()
+            folder,
+            (folder / POLICY_FILE).read_bytes(),
+            (folder / RULEBOOK_FILE).read_bytes(),
+            calibration.read_bytes() if calibration.exists() else None,
         )
     except OSError as error:
         raise ConfigError(
@@ -64,7 +72,11 @@ def parse_sources(sources: Sources) -> Configuration:
     faults += [rulebook_file.fault(*fault) for fault in _rulebook_faults(policy, rulebook)]
     if faults:
         raise ConfigError("\n".join(faults))
-    return Configuration(sources, policy, _part_of(settings, Deployment), rulebook)
+    calibration = Calibration()
+    if sources.calibration is not None:
+        calibration_file = YamlFile(sources.folder / CALIBRATION_FILE, sources.calibration)
+        calibration = calibration_file.parse(Calibration)
+    return Configuration(sources, policy, _part_of(settings, Deployment), rulebook, calibration)
 
 
 def _part_of(settings: BaseModel, model: type[Model]) -> Model:
@@ -80,6 +92,9 @@ def _policy_faults(policy: Policy, rulebook: Rulebook) -> Iterator[tuple[Locatio
             yield from _unknown_level(["actions", index, "level"], level, policy)
         for rule in set(line.rule) - rule_ids:
             yield ["actions", index, "rule"], f"is {rule}; {RULEBOOK_FILE} has no such rule"
+    vectors = policy.detectors.rules.vectors
+    if vectors and not vectors.is_file():
+        yield ["detectors", "rules", "vectors"], f"is {vectors}; there is no such file"
     if policy.detectors.markings.enabled:
         for grade, level in policy.detectors.markings.levels:
             yield from _unknown_level(["detectors", "markings", "levels", grade], level, policy)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gateway.settings import Name, Settings, Several
+from gateway.settings import Fraction, Name, Settings, Several
 
 Wording = Annotated[str, Field(min_length=2, max_length=400)]
 
@@ -15,6 +15,8 @@ class Rule(Settings):
     text: Annotated[Several[Wording], Field(min_length=1)]
     examples: Several[Wording] = ()
     counterexamples: Several[Wording] = ()
+    threshold: Fraction | None = None
+    """In place of the policy's, for this rule."""
 
 
 class Rulebook(Settings):

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from gateway.policy.domains import canonical_domain
 from gateway.reading.limits import Limits
-from gateway.settings import Fraction, Name, Settings, Several
+from gateway.settings import Fraction, LocalPath, Name, Settings, Several
 from gateway.verdict import Action
 
 
@@ -14,7 +14,7 @@ def _lower(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
 
-def _own_domain(value: str) -> str:
+def own_domain(value: str) -> str:
     return canonical_domain(value.removeprefix("@").removeprefix("*.").removeprefix("."))
 
 
@@ -23,7 +23,7 @@ DetectorName = Literal[
     "markings", "identifiers", "registered", "rules", "levels", "hidden", "stego", "flows"
 ]
 Audience = Literal["internal", "outside"]
-Domain = Annotated[str, AfterValidator(_own_domain)]
+Domain = Annotated[str, AfterValidator(own_domain)]
 
 
 class ActionRule(Settings):
@@ -51,6 +51,10 @@ class MarkingSettings(Settings):
 class RuleSettings(Settings):
     enabled: bool = True
     threshold: Fraction = 0.5
+    method: Annotated[Literal["scorer", "published"], AnyCase] = "scorer"
+    alpha: Fraction = 0.9
+    k: Annotated[Fraction, Field(gt=0)] = 0.45
+    vectors: LocalPath | None = None
 
 
 class Detectors(Settings):

@@ -28,10 +28,13 @@ def decode(data: bytes, label: str | None = None) -> str | None:
     encoding = chardet.detect(
         data, include_encodings=_CANDIDATES, max_bytes=max(1, len(data)), compat_names=False
     )["encoding"]
-    # cp1252 is also the detector's answer to damaged Chinese, which would then pass as gibberish.
-    if encoding is None or (encoding == "cp1252" and _NOT_WESTERN.search(data)):
+    # cp1252 is also the detector's answer to a little Chinese among much English, and to damaged
+    # Chinese. Either would pass as gibberish.
+    if encoding == "cp1252" and _NOT_WESTERN.search(data):
+        with contextlib.suppress(UnicodeDecodeError):
+            return data.decode("gb18030")
         return None
-    return data.decode(encoding, "replace")
+    return data.decode(encoding, "replace") if encoding else None
 
 
 def decode_name(data: bytes, label: str | None = None) -> str:

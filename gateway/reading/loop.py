@@ -2,13 +2,11 @@
 
 from collections import Counter
 
-from gateway.document import Document, Gap, Part, Reason, Role
+from gateway.document import Document, Gap, Part, Reason, Role, part_path
 from gateway.message import Kind, Message
 from gateway.reading.formats import read_member
-from gateway.reading.limits import MEGABYTE, Budget, Limits, OverLimitError
+from gateway.reading.limits import Budget, Limits, OverLimitError
 from gateway.reading.pieces import Member, Text, Unread
-
-_LONGEST_NAME = 120
 
 
 def read(message: Message, limits: Limits) -> Document:
@@ -26,20 +24,18 @@ class _Reading:
     def __init__(self, source: str, limits: Limits) -> None:
         self.parts: list[Part] = []
         self.gaps: list[Gap] = []
-        self._source = _join("", source)
+        self._source = part_path("", source)
         self._limits = limits
         self._budget = Budget(limits)
         self._names: Counter[str] = Counter()
 
     def visit(self, member: Member, parent: str, depth: int) -> None:
-        path = self._unique(_join(parent, member.name))
+        path = self._unique(part_path(parent, member.name))
         try:
             if member.named_by_sender:
                 self._keep(path, Text(member.name, Role.NAME, "name"))
             if depth > self._limits.depth:
                 raise OverLimitError(self._limits, "depth")
-            if depth == 0 and len(member.data) > self._limits.message_mb * MEGABYTE:
-                raise OverLimitError(self._limits, "message_mb")
             self._read(member, path, depth)
         except OverLimitError as error:
             self._gap(path, Reason.LIMIT, str(error))
@@ -56,7 +52,7 @@ class _Reading:
                 self._keep(path, piece)
             elif isinstance(piece, Unread):
                 if not member.furniture:
-                    self._gap(_join(path, piece.name), piece.reason, piece.detail)
+                    self._gap(part_path(path, piece.name), piece.reason, piece.detail)
             else:
                 self._budget.open_member()
                 self.visit(piece, path, depth + 1)
@@ -76,11 +72,3 @@ class _Reading:
         self._names[name] += 1
         count = self._names[name]
         return name if count == 1 else self._unique(f"{name} ({count})")
-
-
-def _join(parent: str, name: str) -> str:
-    """A path that is safe to print and to put in a record. The full name is inspected as a part."""
-    if len(name) > _LONGEST_NAME:
-        name = f"{name[: _LONGEST_NAME // 2]}…{name[-_LONGEST_NAME // 2 :]}"
-    name = "".join(character if character.isprintable() else " " for character in name)
-    return f"{parent}/{name}" if parent and name else parent or name

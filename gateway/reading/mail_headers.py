@@ -62,7 +62,10 @@ def envelope_from_headers(mail: bytes) -> Envelope:
     def addresses(*names: str) -> list[str]:
         values = [value for name in names for value in headers.get_all(name, []) if value.strip()]
         # An address that cannot be parsed stays as "?", which counts as outside.
-        return [decode_name(raw_bytes(address)) or "?" for _, address in getaddresses(values)]
+        try:
+            return [decode_name(raw_bytes(address)) or "?" for _, address in getaddresses(values)]
+        except RecursionError:
+            return ["?"]
 
     recipients = addresses("to", "cc", "bcc", "resent-to", "resent-cc", "resent-bcc")
     return Envelope(next(iter(addresses("from")), None), tuple(dict.fromkeys(recipients)))

@@ -16,6 +16,9 @@ _WRAPPED_FROM = 40
 """A line this long may have been broken by a mail client or by the edge of a page."""
 _SHORTEST = 12
 """Counted in letters and digits alone."""
+_SHORTEST_WITH_FIGURE = 7
+_FIGURE = re.compile(r"[^\W\d]{2}\W{0,3}\d|\d\W{0,2}[^\W\d]{2}")
+"""A number beside a word."""
 _LONGEST = 280
 """Longer sentences become windows, which keeps them well inside the encoder's 512 tokens."""
 _OVERLAP = 1 / 3
@@ -45,7 +48,7 @@ _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 def split_sentences(text: str) -> Iterator[Span]:
     for paragraph in _paragraphs(text):
-        for sentence in _sentences(text, paragraph):
+        for sentence in _with_fragments(text, _sentences(text, paragraph)):
             for start, end in _windows(text, sentence):
                 window = text[start:end]
                 if _could_state_a_fact(window):
@@ -68,7 +71,21 @@ def wraps(line: str, following: str) -> bool:
 def _could_state_a_fact(text: str) -> bool:
     """A greeting, a rule of dashes or a bare link cannot."""
     several_words = len(text.split()) > 1 or "," in text or not text.isascii()
-    return several_words and _columns(_NOT_ALPHANUMERIC.sub("", text)) >= _SHORTEST
+    shortest = _SHORTEST_WITH_FIGURE if _FIGURE.search(text) else _SHORTEST
+    return several_words and _columns(_NOT_ALPHANUMERIC.sub("", text)) >= shortest
+
+
+def _with_fragments(text: str, sentences: Iterator[Span]) -> Iterator[Span]:
+    """Joins what is too short to stand alone to the sentence before it, as in `Our floor? 41.`"""
+    start, end = next(sentences)
+    for following in sentences:
+        fragment = text[following[0] : following[1]]
+        if _could_state_a_fact(fragment):
+            yield start, end
+            start, end = following
+        elif fragment.strip():
+            end = following[1]
+    yield start, end
 
 
 def _columns(text: str) -> int:

@@ -1,0 +1,91 @@
+# Outgate's policy. Save it, and a running gateway follows within two seconds. An edit with a fault
+# is refused, and the last good policy stays in force. `outgate check` finds faults beforehand.
+
+# enforce, or monitor: decide and record, but let everything pass.
+mode: enforce
+
+# Our own domains, subdomains included. Every other recipient is outside.
+internal: []
+
+# Mildest first. Rules and markings name these.
+levels: [public, ordinary, core]
+
+# For each finding and recipient the first line that matches wins, and with none the finding is
+# flagged. The strictest result is the message's: allow, flag, hold, block.
+# A line may test detector, rule, level, to (internal or outside) and min_score.
+actions:
+  - {detector: [stego, flows], action: flag}
+  - {to: internal, action: allow}
+  # Only exact evidence blocks. To let a rule block once you trust it, add a line such as:
+  # - {rule: deal, min_score: 0.9, action: block}
+  - {detector: [markings, identifiers, registered], level: core, action: block}
+  - {level: [core, ordinary], min_score: 0.9, action: hold}
+
+# For a message that goes outside with anything that could not be read or checked.
+unread: hold
+
+detectors:
+  markings:
+    enabled: true
+    levels:
+      state: core          # 绝密, 机密★1年, TOP SECRET
+      strict: core         # 核心商密, STRICTLY CONFIDENTIAL
+      ordinary: ordinary   # 普通商密, CONFIDENTIAL, INTERNAL USE ONLY
+  rules:
+    enabled: true
+    # About 1% of ordinary messages reach 0.5, and 0.1% reach 0.9. Lower finds more, and cries wolf
+    # more. `outgate calibrate` makes those rates true of your own mail.
+    threshold: 0.5
+    method: scorer         # or published: TextRank on static word vectors, for comparison
+    alpha: 0.9             # the weight of nouns in TextRank's sentence vectors
+    k: 0.45                # the published method's threshold
+    vectors:               # a GloVe or word2vec file, in place of the encoder's own word vectors
+
+# Past a limit the answer is a gap. Nothing is cut short in silence.
+limits:
+  message_mb: 150
+  unpacked_mb: 1024
+  members: 10000           # attachments and files in archives
+  depth: 16                # of nesting
+  characters: 20000000
+  sentences: 30000         # scored against the rules
+  read_seconds: 60
+  reader_memory_mb: 2048
+  detect_seconds: 120      # for one batch of sentences
+
+# ---- The rest is read at start-up. Relative paths start from this folder. ----
+
+# Keys. Keep it private, and back it up.
+state: state
+
+# auto, cpu or cuda. With cuda, start-up stops if no GPU can be used.
+device: auto
+
+models:
+  encoder:                 # a folder with the encoder's files, on a network without the model hub
+
+processes:
+  readers:                 # one a core, from 2 to 8
+  detection:               # one a core up to 8, or one for a GPU
+
+# Content that events give by reference is read from under this root and nowhere else.
+blobs:
+  root:                    # a folder, or s3://bucket/prefix
+  options: {}              # for S3, such as {endpoint_url: "https://s3.example.com"}
+
+stream:
+  broker: []               # HOST:PORT, or several
+  group: outgate           # workers in one group share the events
+  topics:
+    events: outgate.events
+    decisions: outgate.decisions
+    audit: outgate.audit
+    rejected: outgate.rejected
+  in_flight: 64            # events that a worker inspects at once
+  session_seconds: 10      # until a silent worker's events go to the others
+  tls:
+    enabled: false
+    # ca: ca.pem
+    # certificate: client.pem
+    # key: client.key
+  # sasl: {mechanism: SCRAM-SHA-512, username: outgate, password_file: kafka-password}

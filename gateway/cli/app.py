@@ -1,0 +1,61 @@
+"""The outgate command. Each command imports what it needs when it runs, so --help is instant."""
+
+import os
+import sys
+
+import typer
+
+from gateway.cli import calibrate, check, decisions, explain, init, replay, scan, text, worker
+from gateway.cli.options import USAGE_ERROR
+from gateway.errors import OutgateError
+
+app = typer.Typer(
+    help="Stops secret documents from leaving an organisation, in Chinese and English.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # They show local variables, and so message text.
+)
+for command in (
+    init.init,
+    check.check,
+    scan.scan,
+    text.text,
+    explain.explain,
+    calibrate.calibrate,
+    worker.worker,
+    decisions.decisions,
+    replay.replay,
+):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("outgate"))
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    version: bool = typer.Option(
+        False, "--version", is_eager=True, callback=_show_version, help="Show the version."
+    ),
+) -> None:
+    from gateway.logs import configure_logging
+
+    configure_logging()
+
+
+def main() -> None:
+    try:
+        app(prog_name="outgate")
+    except OutgateError as error:
+        print(error, file=sys.stderr)
+        sys.exit(USAGE_ERROR)
+    except OSError as error:
+        place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        print(f"{place}{error.strerror or type(error).__name__}.", file=sys.stderr)
+        sys.exit(USAGE_ERROR)

@@ -1,0 +1,92 @@
+"""outgate check"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from gateway.cli.options import USAGE_ERROR, AsJson, Broker, Config, keys_if_any, stream_of
+from gateway.errors import OutgateError
+
+if TYPE_CHECKING:
+    from gateway.policy.deployment import Stream
+    from gateway.policy.loading import Configuration
+
+
+def check(config: Config = None, broker: Broker = None, as_json: AsJson = False) -> None:
+    """Validate the configuration, load the models, and try the broker."""
+    import asyncio
+
+    from gateway.cli.output import print_json, print_table
+    from gateway.policy.loading import load_configuration
+
+    configuration = load_configuration(config)
+    report = asyncio.run(_report(configuration, stream_of(configuration, broker)))
+    if as_json:
+        print_json(report)
+    else:
+        print_table(("Checked", "Found"), _rows(report))
+    raise typer.Exit(0 if report["ok"] else USAGE_ERROR)
+
+
+async def _report(configuration: Configuration, stream: Stream) -> dict[str, Any]:
+    from dataclasses import asdict
+
+    from gateway.detectors.rules.compiled import fingerprint
+    from gateway.inspection import Inspector
+
+    keys = keys_if_any(configuration)
+    async with Inspector.running(configuration) as inspector:
+        await inspector.warm()
+    snapshot = inspector.snapshot
+    current = {(rule.id, fingerprint(rule)) for rule in configuration.rulebook.rules}
+    measured = {(line.id, line.fingerprint) for line in configuration.calibration.rules}
+    broker = await _broker(stream)
+    return {
+        "ok": "error" not in broker,
+        "config": str(configuration.sources.folder),
+        "mode": snapshot.policy.mode,
+        "internal": snapshot.policy.internal,
+        "detectors": [name for name, settings in snapshot.policy.detectors if settings.enabled],
+        "rules": len(configuration.rulebook.rules),
+        "calibrated": len(current & measured),
+        "calibration_void": sorted({rule for rule, _ in measured - current} & dict(current).keys()),
+        "versions": asdict(snapshot.versions),
+        "provider": snapshot.models.provider,
+        "precision": snapshot.models.encoder.precision if snapshot.models.encoder else None,
+        "key": keys.current if keys else None,
+        "broker": broker,
+    }
+
+
+async def _broker(stream: Stream) -> dict[str, Any]:
+    if not stream.broker:
+        return {"address": []}
+    from gateway.stream.broker import partition_counts
+
+    try:
+        return {"address": stream.broker, "partitions": await partition_counts(stream)}
+    except OutgateError as error:
+        return {"address": stream.broker, "error": str(error)}
+
+
+def _rows(report: dict[str, Any]) -> list[tuple[str, str]]:
+    broker, versions = report["broker"], report["versions"]
+    rules = f"{report['rules']}, of which {report['calibrated']} calibrated on your mail"
+    if report["calibration_void"]:
+        rules += f"; run calibrate again for {', '.join(report['calibration_void'])}"
+    topics = ", ".join(f"{name} ({count})" for name, count in broker.get("partitions", {}).items())
+    reached = f"{', '.join(broker['address'])} answers; topics and partitions: {topics}"
+    models = ", ".join(f"{name} {version}" for name, version in versions["models"].items())
+    return [
+        ("Configuration", f"{report['config']} is valid"),
+        ("Policy", f"version {versions['policy']}, mode {report['mode']}"),
+        ("Internal domains", ", ".join(report["internal"]) or "none: everyone counts as outside"),
+        ("Detectors", ", ".join(report["detectors"]) or "none"),
+        ("Rules", rules),
+        ("Models", f"{models} ({report['precision']})" if models else "none needed"),
+        ("Provider", report["provider"]),
+        ("Key", report["key"] or "none: the worker needs `outgate init DIR` first"),
+        ("Broker", broker.get("error") or (reached if topics else "not set")),
+    ]

@@ -1,0 +1,82 @@
+"""Arguments that several commands take."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gateway.errors import OutgateError
+
+if TYPE_CHECKING:
+    from gateway.keys import Keyring
+    from gateway.policy.deployment import Stream
+    from gateway.policy.loading import Configuration
+
+STOPPED = 1
+USAGE_ERROR = 2
+
+
+def _moment(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text.strip().upper().replace("/", "-")).astimezone()
+    except ValueError:
+        raise typer.BadParameter("write it as 2026-03-01, or 2026-03-01T09:30+08:00") from None
+
+
+Config = Annotated[
+    Path | None,
+    typer.Option(
+        envvar="OUTGATE_CONFIG",
+        metavar="DIR",
+        help="The configuration folder. Without one, the packaged defaults.",
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else.")]
+Paths = Annotated[
+    list[Path], typer.Argument(exists=True, readable=False, help="Files, mailboxes or folders.")
+]
+Broker = Annotated[
+    list[str] | None,
+    typer.Option(metavar="HOST:PORT", help="A Kafka broker, in place of stream.broker."),
+]
+Since = Annotated[
+    datetime | None,
+    typer.Option(parser=_moment, metavar="TIME", help="Start at this time. Local, unless zoned."),
+]
+Offset = Annotated[int | None, typer.Option(min=0, help="Start at this offset.")]
+Partition = Annotated[int | None, typer.Option(min=0, help="Read this partition only.")]
+
+
+def stream_of(configuration: Configuration, brokers: list[str] | None) -> Stream:
+    from gateway.policy.deployment import broker_address
+
+    stream = configuration.deployment.stream
+    addresses = [address.strip() for given in brokers or () for address in given.split(",")]
+    for address in addresses:
+        try:
+            broker_address(address)
+        except ValueError as error:
+            raise OutgateError(f"--broker is {address}; {error}.") from None
+    return stream.model_copy(update={"broker": tuple(addresses) or stream.broker})
+
+
+def keys_if_any(configuration: Configuration) -> Keyring | None:
+    from gateway.keys import FILE_NAME, Keyring
+
+    state = configuration.deployment.state
+    return Keyring.load(state) if (state / FILE_NAME).exists() else None
+
+
+def required_keys(configuration: Configuration) -> Keyring:
+    from gateway.keys import Keyring
+    from gateway.policy.loading import DEFAULTS
+
+    if configuration.sources.folder == DEFAULTS:
+        raise OutgateError(
+            "This needs keys, and the packaged defaults have none. Run `outgate init DIR` once, "
+            "and give --config DIR."
+        )
+    return Keyring.load(configuration.deployment.state)

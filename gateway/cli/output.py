@@ -1,0 +1,114 @@
+"""What commands print. Text from messages stays text: no markup, and no terminal codes."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import orjson
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from gateway.text.excerpts import printable
+
+Json = Mapping[str, Any]
+
+_COLOURS = {"allow": "green", "flag": "yellow", "hold": "dark_orange", "block": "bold red"}
+_MOST_SHOWN = 4
+_ALWAYS_LISTED = 50
+_WIDTH_IN_A_PIPE = 140
+
+
+def console() -> Console:
+    width = None if sys.stdout.isatty() else _WIDTH_IN_A_PIPE
+    return Console(markup=False, highlight=False, emoji=False, width=width)
+
+
+def print_json(value: object) -> None:
+    sys.stdout.buffer.write(orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE))
+    sys.stdout.buffer.flush()
+
+
+def print_table(headings: Iterable[str], rows: Iterable[Iterable[str | Text]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else Text(printable(cell)) for cell in row))
+    if table.row_count:
+        console().print(table)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def chosen(verdict: Json) -> str:
+    return str(verdict.get("would", verdict["action"]))
+
+
+def action_cell(verdict: Json) -> Text:
+    action = chosen(verdict)
+    monitored = action != verdict["action"]
+    return Text(f"allow (would {action})" if monitored else action, _COLOURS[action])
+
+
+def place_of(finding: Json) -> str:
+    return printable(", ".join(filter(None, [finding["part"], finding["place"]])))
+
+
+def gap_line(gap: Json) -> str:
+    return printable(f"not read: {gap['part']}: {gap['reason']} ({gap['detail']})")
+
+
+def evidence_cell(verdict: Json) -> Text:
+    findings, gaps = verdict["findings"], verdict["gaps"]
+    lines = [
+        Text.assemble(
+            (printable(f"{finding['detector']}/{finding['rule']} {finding['score']:.2f}"), "bold"),
+            f" in {place_of(finding)}: ",
+            (printable(finding["excerpt"]), "italic"),
+        )
+        for finding in findings[:_MOST_SHOWN]
+    ]
+    lines += [Text(gap_line(gap), "magenta") for gap in gaps[:_MOST_SHOWN]]
+    if more := len(findings) + len(gaps) + verdict.get("omitted", 0) - len(lines):
+        lines.append(Text(f"and {more} more", "dim"))
+    return Text("\n").join(lines)
+
+
+class VerdictReport:
+    """JSON Lines as they come, or one table at the end. A long table leaves clean messages out."""
+
+    def __init__(self, *, as_json: bool) -> None:
+        self._as_json = as_json
+        self._counts: Counter[str] = Counter()
+        self._rows: list[Json] = []
+
+    def add(self, verdict: Json) -> None:
+        self._counts[chosen(verdict)] += 1
+        if self._as_json:
+            print_json(verdict)
+        elif _has_evidence(verdict) or self._counts.total() <= _ALWAYS_LISTED:
+            self._rows.append(verdict)
+
+    def close(self) -> None:
+        if self._as_json:
+            return
+        total = self._counts.total()
+        print_table(
+            ("Action", "Level", "Source", "Evidence"),
+            (
+                (action_cell(row), row["level"], row["source"], evidence_cell(row))
+                for row in self._rows
+                if _has_evidence(row) or total <= _ALWAYS_LISTED
+            ),
+        )
+        shares = ", ".join(f"{self._counts[action]:,} {action}" for action in _COLOURS)
+        console().print(f"\n{counted(total, 'message')}: {shares}")
+
+
+def _has_evidence(verdict: Json) -> bool:
+    return bool(verdict["findings"] or verdict["gaps"])

@@ -1,0 +1,27 @@
+"""outgate worker"""
+
+from gateway.cli.options import Broker, Config, required_keys, stream_of
+
+
+def worker(config: Config = None, broker: Broker = None) -> None:
+    """Run the Faust app: events in, decisions and audit records out. SIGTERM drains it."""
+    import asyncio
+    import signal
+
+    from gateway.policy.loading import load_configuration
+    from gateway.stream.worker import run_worker
+
+    configuration = load_configuration(config)
+    stream, keys = stream_of(configuration, broker), required_keys(configuration)
+
+    async def run() -> None:
+        working = asyncio.create_task(run_worker(configuration, stream, keys))
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(
+                number, lambda: working.cancelling() or working.cancel()
+            )
+        await asyncio.wait([working])
+        if not working.cancelled():
+            working.result()
+
+    asyncio.run(run())

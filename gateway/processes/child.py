@@ -1,0 +1,103 @@
+"""A process that runs one call at a time, can be killed, and is started again when next needed."""
+
+import asyncio
+import contextlib
+import os
+import pickle
+import sys
+from asyncio.subprocess import DEVNULL, PIPE, Process
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from gateway.document import Reason
+from gateway.errors import OutgateError
+from gateway.processes.frames import LENGTH, pack, unpack
+
+Result = TypeVar("Result")
+
+_START_SECONDS = 120
+_PIPE_BUFFER = 2**22
+_READERS_ENVIRONMENT = ("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "LANG", "TMPDIR")
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}
+
+
+class CallFailedError(OutgateError):
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
+class Child:
+    """One that is not `trusted` gets none of our environment's credentials, and cannot log."""
+
+    def __init__(self, module: str, *, trusted: bool) -> None:
+        self._module = module
+        self._trusted = trusted
+        self._process: Process | None = None
+
+    async def start(self) -> None:
+        if self._process is None or self._process.returncode is not None:
+            environment = {
+                name: value
+                for name, value in os.environ.items()
+                if self._trusted or name in _READERS_ENVIRONMENT
+            }
+            self._process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", "gateway.processes.serve", self._module),
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=None if self._trusted else DEVNULL,
+                env=environment | _ONE_THREAD,
+                limit=_PIPE_BUFFER,
+                start_new_session=True,  # Ctrl-C is for the parent.
+            )
+            await self._exchange(None, _START_SECONDS)
+
+    async def call(
+        self, function: Callable[..., Result], *arguments: object, seconds: float | None = None
+    ) -> Result:
+        try:
+            await self.start()
+        except OSError as error:
+            raise CallFailedError(Reason.FAILED, f"no process ({error.strerror})") from None
+        result: Result = await self._exchange((function, arguments, seconds), seconds)
+        return result
+
+    async def stop(self) -> None:
+        process, self._process = self._process, None
+        if process is not None:
+            with contextlib.suppress(ProcessLookupError):
+                process.kill()
+            await process.communicate(b"")
+
+    async def _exchange(self, request: object, seconds: float | None) -> Any:
+        assert self._process is not None
+        requests, answers = self._process.stdin, self._process.stdout
+        assert requests is not None
+        assert answers is not None
+        try:
+            async with asyncio.timeout(seconds):
+                if request is not None:
+                    for chunk in pack(request):
+                        requests.write(chunk)
+                    await requests.drain()
+                (length,) = LENGTH.unpack(await answers.readexactly(LENGTH.size))
+                outcome, value = unpack(await answers.readexactly(length), trusted=self._trusted)
+        except TimeoutError:
+            await self.stop()
+            raise CallFailedError(Reason.TIMEOUT, f"not done in {seconds:g} seconds") from None
+        except (asyncio.IncompleteReadError, ConnectionError, pickle.UnpicklingError):
+            await self.stop()
+            raise CallFailedError(Reason.FAILED, "the process ended") from None
+        except BaseException:  # Left alive, it would give this call's answer to the next.
+            await self.stop()
+            raise
+        if outcome != "done":
+            raise CallFailedError(Reason.FAILED, value)
+        return value
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

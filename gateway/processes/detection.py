@@ -1,0 +1,92 @@
+"""What a detection process is asked to do. The process owns the models, and keeps them loaded.
+
+The event loop imports this module only to name its functions, so the heavy imports are local.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from gateway.detectors.markings.detector import Markings
+from gateway.detectors.rules.evidence import Evidence
+from gateway.document import Document
+from gateway.inference.encoded import Encoded
+from gateway.inference.folder import ModelFolder, encoder_folder
+from gateway.inference.weights import require_weights
+from gateway.policy.deployment import Deployment
+from gateway.policy.schema import RuleSettings
+from gateway.snapshot import Models, Snapshot
+from gateway.verdict import Finding
+
+if TYPE_CHECKING:
+    from gateway.detectors.detector import Detector
+    from gateway.detectors.rules.detector import Rules
+    from gateway.inference.encoder import Encoder
+
+
+def prepare(deployment: Deployment, rules: RuleSettings) -> Models:
+    """Finds the provider, and fetches, builds and checks the models that the settings need."""
+    from gateway.inference.providers import CUDA, choose_provider
+    from gateway.inference.word_vectors import converted
+    from gateway.logs import configure_logging
+
+    configure_logging()
+    provider = choose_provider(deployment.device)
+    if deployment.models.encoder:
+        require_weights(deployment.models.encoder)
+    if not rules.enabled:
+        return Models(provider)
+    encoder = encoder_folder("fp16" if provider == CUDA else "int8", deployment.models.encoder)
+    return Models(provider, encoder, converted(rules.vectors) if rules.vectors else None)
+
+
+def load(snapshot: Snapshot) -> None:
+    """So that the first message does not wait, and a model that cannot run stops start-up."""
+    if snapshot.rules:
+        _rules(snapshot)
+
+
+def encode(models: Models, groups: list[list[str]]) -> list[Encoded]:
+    return [_encoder(models.encoder, models.provider).encode(texts) for texts in groups]
+
+
+def detect_in_whole(snapshot: Snapshot, documents: list[Document]) -> list[list[Finding]]:
+    """The detectors that are cheap, and need a document in one piece."""
+    return _run([Markings(snapshot.policy.detectors.markings)], documents)
+
+
+def detect_in_slices(snapshot: Snapshot, slices: list[Document]) -> list[list[Finding]]:
+    """The detectors that run a model on every sentence."""
+    return _run([_rules(snapshot)], slices)
+
+
+def weigh(snapshot: Snapshot, slices: list[Document]) -> list[list[Evidence]]:
+    """Each slice's best evidence for every rule, however far below the threshold."""
+    return _rules(snapshot).weigh(slices)
+
+
+def _run(detectors: list[Detector], documents: list[Document]) -> list[list[Finding]]:
+    by_detector = [detector.detect(documents) for detector in detectors]
+    return [
+        [finding for findings in of_document for finding in findings]
+        for of_document in zip(*by_detector, strict=True)
+    ]
+
+
+@lru_cache(maxsize=2)
+def _rules(snapshot: Snapshot) -> Rules:
+    from gateway.detectors.rules.detector import Rules
+    from gateway.inference.word_vectors import WordVectors
+
+    models = snapshot.models
+    encoder = _encoder(models.encoder, models.provider)
+    words = WordVectors(models.word_vectors) if models.word_vectors else encoder
+    return Rules(snapshot.policy.detectors.rules, snapshot.rules, encoder, words.word_vector)
+
+
+@lru_cache(maxsize=1)
+def _encoder(folder: ModelFolder, provider: str) -> Encoder:
+    from gateway.inference.encoder import Encoder
+
+    return Encoder(folder, provider)

@@ -1,0 +1,53 @@
+"""A child process: it runs the calls that come down its standard input, until that closes."""
+
+import importlib
+import math
+import os
+import signal
+import sys
+import traceback
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from gateway.errors import OutgateError
+from gateway.processes.frames import LENGTH, pack, unpack
+
+_ORPHAN_SECONDS = 5
+
+
+def main() -> None:
+    # Service managers signal every process at once. The parent needs this one until it has drained.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Whatever a library prints must not be taken for an answer.
+    importlib.import_module(sys.argv[1])
+    _answer(answers, ("done", None))
+    while header := sys.stdin.buffer.read(LENGTH.size):
+        _answer(answers, _run(LENGTH.unpack(header)[0]))
+
+
+def _run(length: int) -> tuple[str, Any]:
+    function, arguments, seconds = unpack(sys.stdin.buffer.read(length), trusted=True)
+    # The parent enforces the deadline. The alarm ends a call that hangs after the parent is gone.
+    signal.alarm(min(math.ceil(seconds) + _ORPHAN_SECONDS, 2**31 - 1) if seconds else 0)
+    try:
+        return "done", function(*arguments)
+    except OutgateError as error:
+        return "failed", str(error)
+    except Exception as error:  # Its message may quote the text, so only its type and place go back.
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        return "failed", f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
+    finally:
+        signal.alarm(0)
+
+
+def _answer(answers: BinaryIO, outcome: tuple[str, Any]) -> None:
+    try:
+        answers.writelines(pack(outcome))
+        answers.flush()
+    except BrokenPipeError:
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""Everything that a message is judged by, as one immutable value."""
+
+import hashlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import orjson
+
+from gateway.detectors.rules.compiled import CompiledRule
+from gateway.inference.folder import ModelFolder
+from gateway.policy.schema import Policy
+from gateway.verdict import Versions
+
+
+@dataclass(frozen=True)
+class Models:
+    provider: str
+    encoder: ModelFolder | None = None
+    word_vectors: Path | None = None
+
+    @property
+    def versions(self) -> dict[str, str]:
+        encoder = {"encoder": self.encoder.version} if self.encoder else {}
+        return encoder | ({"vectors": self.word_vectors.name} if self.word_vectors else {})
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Two snapshots are equal when they would judge alike."""
+
+    version: str
+    models: Models
+    policy: Policy = field(compare=False)
+    rules: tuple[CompiledRule, ...] = field(compare=False, repr=False)
+
+    @classmethod
+    def of(cls, policy: Policy, rules: tuple[CompiledRule, ...], models: Models) -> Self:
+        """The version comes from the values, so comments and layout do not change it."""
+        values = [
+            policy.model_dump(mode="json"),
+            [[rule.rule.model_dump(), rule.line.model_dump()] for rule in rules],
+        ]
+        return cls(hashlib.sha256(orjson.dumps(values)).hexdigest()[:12], models, policy, rules)
+
+    @property
+    def versions(self) -> Versions:
+        return Versions(self.version, self.models.versions)

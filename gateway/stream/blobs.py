@@ -1,0 +1,63 @@
+"""Content that travels by reference, from under the configured root and nowhere else."""
+
+from pathlib import Path, PurePosixPath
+
+import fsspec
+
+from gateway.policy.deployment import Blobs
+
+
+class UnavailableError(Exception):
+    """Its message is a gap's detail."""
+
+
+class BlobStore:
+    """Its calls block, so the event loop makes them in a thread."""
+
+    def __init__(self, settings: Blobs) -> None:
+        self._root = (settings.root or "").rstrip("/") or settings.root
+        self._options = settings.options
+
+    def size(self, reference: str) -> int:
+        try:
+            info = self._filesystem().info(self._locate(reference))
+        except UnavailableError:
+            raise
+        except Exception as error:  # Each backend has errors of its own.
+            raise _unreadable(error) from None
+        if info["type"] != "file":
+            raise UnavailableError("content_ref is not a file")
+        return int(info["size"])
+
+    def read(self, reference: str, size: int) -> bytes:
+        """At most one byte more than `size`, which is enough for the hash to show that it grew."""
+        location = self._locate(reference)
+        try:
+            return bytes(self._filesystem().cat_file(location, 0, size + 1)) if size else b""
+        except Exception as error:
+            raise _unreadable(error) from None
+
+    def _filesystem(self) -> fsspec.AbstractFileSystem:
+        if self._root and self._root.startswith("s3://"):
+            # A listing that is cached would not have the objects that were written since.
+            return fsspec.filesystem("s3", **self._options | {"use_listings_cache": False})
+        return fsspec.filesystem("file")
+
+    def _locate(self, reference: str) -> str:
+        if self._root is None:
+            raise UnavailableError("content_ref was given, and blobs.root is not set")
+        outside = UnavailableError("content_ref is outside blobs.root")
+        if self._root.startswith("s3://"):
+            key = reference.removeprefix(f"{self._root}/")
+            if "://" in key or key.startswith("/") or ".." in PurePosixPath(key).parts:
+                raise outside
+            return f"{self._root}/{key}"
+        name = reference.removeprefix("file://")
+        root = Path(self._root).resolve()
+        if "://" in name or "\0" in name or not (path := (root / name).resolve()).is_relative_to(root):
+            raise outside
+        return str(path)
+
+
+def _unreadable(error: Exception) -> UnavailableError:
+    return UnavailableError(f"content_ref could not be read ({type(error).__name__})")

@@ -1,0 +1,96 @@
+"""From an event to its verdict: getting the content, checking it, and inspecting it."""
+
+import asyncio
+import contextlib
+import hashlib
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from gateway.document import Reason
+from gateway.errors import OutgateError
+from gateway.inspection import Inspector
+from gateway.keys import Keyring
+from gateway.message import Envelope, Kind, Message
+from gateway.policy.deployment import Blobs
+from gateway.reading.limits import MEGABYTE, OverLimitError
+from gateway.stream.blobs import BlobStore, UnavailableError
+from gateway.stream.events import Event
+from gateway.verdict import Verdict
+
+_BLOBS_IN_MEMORY = 256 * MEGABYTE
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    sha256: str | None = None
+    size: int | None = None
+
+
+class Intake:
+    """Nothing here raises: an event whose content cannot be had gets a gap."""
+
+    def __init__(self, inspector: Inspector, blobs: Blobs, keys: Keyring | None) -> None:
+        self._inspector = inspector
+        self._blobs = BlobStore(blobs)
+        self._keys = keys
+        self._held = 0
+        self._released = asyncio.Condition()
+
+    async def judge(self, event: Event) -> Outcome:
+        try:
+            async with self._content(event) as content:
+                digest = await asyncio.to_thread(hashlib.sha256, content)
+                if event.sha256 and event.sha256.lower() != digest.hexdigest():
+                    raise UnavailableError("the content does not match its sha256")
+                verdict = await self._inspector.inspect(event.message(content))
+                return Outcome(verdict, digest.hexdigest(), len(content))
+        except UnavailableError as error:
+            reason, detail = Reason.UNAVAILABLE, str(error)
+        except OverLimitError as error:
+            reason, detail = Reason.LIMIT, str(error)
+        except Exception as error:
+            reason, detail = Reason.FAILED, type(error).__name__
+        return Outcome(self._inspector.unread(event.message(b""), reason, detail))
+
+    def refuse(self, event_id: str, reason: str) -> Outcome:
+        message = Message(event_id, Kind.FILE, "event", "event", Envelope(), b"")
+        return Outcome(self._inspector.unread(message, Reason.INVALID, reason))
+
+    @contextlib.asynccontextmanager
+    async def _content(self, event: Event) -> AsyncIterator[bytes]:
+        if event.content_base64 is not None:
+            yield event.content_base64
+        elif event.content_sealed is not None:
+            yield self._unsealed(event.content_sealed, event.id)
+        else:
+            assert event.content_ref is not None
+            size = await asyncio.to_thread(self._blobs.size, event.content_ref)
+            limits = self._inspector.snapshot.policy.limits
+            if size > limits.message_mb * MEGABYTE:
+                raise OverLimitError(limits, "message_mb")
+            async with self._room_for(size):
+                yield await asyncio.to_thread(self._blobs.read, event.content_ref, size)
+
+    def _unsealed(self, token: str, event_id: str) -> bytes:
+        if self._keys is None:
+            raise UnavailableError("the content is sealed, and this configuration has no keys")
+        try:
+            return self._keys.unseal(token, event_id)
+        except OutgateError as error:
+            raise UnavailableError(f"the content cannot be unsealed: {error}") from None
+
+    @contextlib.asynccontextmanager
+    async def _room_for(self, size: int) -> AsyncIterator[None]:
+        """A small event can name a large blob, so the count of events does not bound memory."""
+        async with self._released:
+            await self._released.wait_for(
+                lambda: not self._held or self._held + size <= _BLOBS_IN_MEMORY
+            )
+            self._held += size
+        try:
+            yield
+        finally:
+            self._held -= size
+            async with self._released:
+                self._released.notify_all()

@@ -1,0 +1,169 @@
+"""The Faust app: a decision and an audit record for every event."""
+
+import asyncio
+import contextlib
+from typing import Any, cast
+
+import faust
+import orjson
+import structlog
+from faust.types import EventT, StreamT
+
+from gateway.audit.records import Record, decision_record, policy_record, sealed
+from gateway.errors import OutgateError
+from gateway.inspection import Inspector
+from gateway.keys import Keyring
+from gateway.policy.deployment import Stream
+from gateway.policy.loading import Configuration
+from gateway.reloading import PolicyEvent, follow
+from gateway.stream import broker, transport
+from gateway.stream.events import Event, parse_event
+from gateway.stream.intake import Intake
+from gateway.verdict import Action
+
+REJECTED_FORMAT = 1
+_BUFFERED_EVENTS = 256
+
+log = structlog.get_logger()
+
+
+async def run_worker(configuration: Configuration, stream: Stream, keys: Keyring) -> None:
+    """Runs until it is cancelled, and then drains. Raises if it can no longer publish."""
+    await broker.partition_counts(stream)
+    async with Inspector.running(configuration) as inspector:
+        await inspector.warm()
+        await _Worker(configuration, stream, inspector, keys).run()
+
+
+class _Worker:
+    def __init__(
+        self, configuration: Configuration, stream: Stream, inspector: Inspector, keys: Keyring
+    ) -> None:
+        self._configuration = configuration
+        self._topics = stream.topics
+        self._inspector = inspector
+        self._keys = keys
+        self._intake = Intake(inspector, configuration.deployment.blobs, keys)
+        self._room = asyncio.Semaphore(stream.in_flight)
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
+        self._app = _faust_app(stream)
+        events = self._app.topic(stream.topics.events, key_type=bytes, value_type=bytes)
+        self._app.agent(events, name="inspect")(self._consume)
+        self._app.on_partitions_assigned.connect(self._log_partitions)
+
+    async def run(self) -> None:
+        self._watch(self._serve())
+        try:
+            failure = await asyncio.shield(self._failure)
+        finally:
+            await self._stop()
+        # Carrying on would leave an event without its decision. A restart reads it again.
+        raise OutgateError(
+            f"The stream failed ({type(failure).__name__}). No event is lost: check the broker, "
+            "and start the worker again."
+        )
+
+    async def _stop(self) -> None:
+        log.info("draining")
+        with contextlib.suppress(TimeoutError):
+            patience = 2 if self._failure.done() else transport.DRAIN_SECONDS + 3
+            await asyncio.wait_for(self._app.stop(), patience)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        log.info("stopped")
+
+    async def _serve(self) -> None:
+        await self._app.start()
+        snapshot = self._inspector.snapshot
+        await self._audit_policy(PolicyEvent("started", snapshot))
+        log.info(
+            "worker started",
+            policy=snapshot.version,
+            mode=snapshot.policy.mode,
+            provider=snapshot.models.provider,
+        )
+        self._watch(follow(self._configuration, self._inspector, self._audit_policy))
+        await self._app.wait_for_stopped(asyncio.Event().wait())
+        if self._app.crashed:
+            raise self._app.crash_reason or RuntimeError()
+
+    async def _consume(self, stream: StreamT[bytes]) -> None:
+        async for event in stream.noack().events():
+            await self._room.acquire()  # Backpressure: Faust stops fetching when its buffer fills.
+            self._watch(self._handle(event))
+
+    async def _handle(self, event: EventT) -> None:
+        record = event.message
+        position = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
+        await asyncio.gather(
+            *(self._publish(*answer) for answer in await self._answer(event, position))
+        )
+        # Commit only after the broker has the decision: a crash may repeat an event, never drop one.
+        cast(transport.Consumer, self._app.consumer).ledgers[record.tp].settle(record.offset)
+        event.ack()
+        self._room.release()
+
+    async def _answer(self, event: EventT, position: Record) -> list[tuple[str, Record]]:
+        parsed = parse_event(event.message.value, event.message.key)
+        answers = []
+        if isinstance(parsed, Event):
+            outcome, message = await self._intake.judge(parsed), parsed.message(b"")
+            facts = {"event_time": parsed.time, "sha256": outcome.sha256, "size": outcome.size}
+        else:
+            log.warning("event rejected", reason=parsed.reason, **position)
+            note = {"version": REJECTED_FORMAT, "id": parsed.id, "reason": parsed.reason}
+            answers.append((self._topics.rejected, note | position))
+            if parsed.id is None:
+                return answers
+            outcome, message, facts = self._intake.refuse(parsed.id, parsed.reason), None, {}
+        verdict = outcome.verdict
+        if verdict.chosen is not Action.ALLOW:
+            log.info("decided", id=verdict.id, action=verdict.chosen, enforced=verdict.enforced)
+        decision = sealed(verdict, self._keys)
+        audit = decision_record(decision, message, position=position, **facts)
+        return [*answers, (self._topics.audit, audit), (self._topics.decisions, decision)]
+
+    async def _audit_policy(self, event: PolicyEvent) -> None:
+        await self._publish(self._topics.audit, policy_record(event))
+
+    async def _publish(self, topic: str, record: Record) -> None:
+        key = record["id"] and record["id"].encode()
+        await self._app.producer.send_and_wait(topic, key, orjson.dumps(record), None, None, None)
+
+    async def _log_partitions(self, app: faust.App, assigned: set[Any], **_: Any) -> None:
+        log.info("partitions assigned", partitions=sorted(each.partition for each in assigned))
+
+    def _watch(self, work: Any) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._ended)
+
+    def _ended(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()) and not self._failure.done():
+            self._failure.set_result(error)
+
+
+def _faust_app(stream: Stream) -> transport.App:
+    return transport.App(
+        stream.group,
+        broker=[f"kafka://{address}" for address in stream.broker],
+        broker_credentials=broker.credentials(stream),
+        broker_client_id="outgate",
+        broker_commit_interval=1.0,
+        broker_session_timeout=stream.session_seconds,
+        broker_heartbeat_interval=stream.session_seconds / 4,
+        broker_max_poll_records=_BUFFERED_EVENTS // 4,
+        producer_linger=0.005,
+        producer_request_timeout=120,
+        # Any other serialiser drops, in silence, what it cannot decode.
+        key_serializer="raw",
+        value_serializer="raw",
+        stream_buffer_maxsize=_BUFFERED_EVENTS,
+        table_standby_replicas=0,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        web_enabled=False,
+    )
