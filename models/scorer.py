@@ -56,8 +56,9 @@ class LowRank(nn.Module):
         self.up = nn.Parameter(torch.zeros(frozen.out_features, rank))
 
     def forward(self, states: torch.Tensor) -> torch.Tensor:
-        changed: torch.Tensor = self.frozen(states) + states @ self.down.T @ self.up.T
-        return changed
+        rows = states.flatten(end_dim=-2).to(self.frozen.weight.dtype)
+        changed = torch.addmm(self.frozen(rows), rows @ self.down.T, self.up.T)
+        return changed.view(*states.shape[:-1], -1)
 
 
 def checkpoint_name(parameter: str) -> str:

@@ -57,7 +57,9 @@ def init(
     existed = (state / FILE_NAME).exists()
     (Keyring.load if existed else Keyring.create)(state)
     print("Kept" if existed else "Wrote", state / FILE_NAME)
-    print(f"Next: describe your secrets in {RULEBOOK_FILE}, and run: outgate check --config {folder}")
+    print(
+        f"Next: describe your secrets in {RULEBOOK_FILE}, and run: outgate check --config {folder}"
+    )
 
 
 def _domains(given: list[str]) -> list[str]:

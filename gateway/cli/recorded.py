@@ -18,7 +18,7 @@ class Recorded:
 
 
 async def from_file(path: Path) -> AsyncIterator[tuple[Recorded, int]]:
-    with path.open("rb") as file:  # noqa: ASYNC230 (nothing else is waiting on this loop)
+    with path.open("rb") as file:
         start = file.peek(64).removeprefix(codecs.BOM_UTF8).lstrip()
         if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise OutgateError(f"{path} is in UTF-16. Save it as UTF-8.")

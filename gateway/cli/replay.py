@@ -41,9 +41,13 @@ def replay(
     other = load_configuration(against) if against else None
     start = Start(since, offset, partition)
     if events and (start != Start() or broker):
-        raise OutgateError("--broker, --since, --offset and --partition are for the topic, not a file.")
+        raise OutgateError(
+            "--broker, --since, --offset and --partition are for the topic, not a file."
+        )
     stream = stream_of(configuration, broker)
     if not events and not stream.broker:
         raise OutgateError("Name a file of events, or give --broker HOST:PORT to replay the topic.")
     run = Replay(configuration, other, as_json=as_json, strict=events is not None)
-    raise typer.Exit(asyncio.run(run.over(from_file(events) if events else from_topic(stream, start))))
+    raise typer.Exit(
+        asyncio.run(run.over(from_file(events) if events else from_topic(stream, start)))
+    )

@@ -41,7 +41,9 @@ class Replay:
             for configuration in self._configurations:
                 inspector = await running.enter_async_context(Inspector.running(configuration))
                 self._intakes.append(Intake(inspector, owner.deployment.blobs, keys_if_any(owner)))
-            async for recorded, verdicts in in_order(self._judge, events, None, quiet=self._as_json):
+            async for recorded, verdicts in in_order(
+                self._judge, events, None, quiet=self._as_json
+            ):
                 self._note(recorded, verdicts)
         if self._strict and not self._count:
             raise OutgateError("The file holds no events.")
@@ -55,7 +57,9 @@ class Replay:
         event = recorded.event
         if isinstance(event, Event):
             return [(await intake.judge(event)).verdict for intake in self._intakes]
-        return [intake.refuse(event.id, event.reason).verdict for intake in self._intakes if event.id]
+        return [
+            intake.refuse(event.id, event.reason).verdict for intake in self._intakes if event.id
+        ]
 
     def _note(self, recorded: Recorded, verdicts: list[Verdict]) -> None:
         event = recorded.event
@@ -89,7 +93,9 @@ class Replay:
             self._report.close()
         else:
             output.print_table(("Before", "After", "Source", "Evidence"), map(_row, self._changed))
-            print(f"\n{len(self._changed):,} of {output.counted(self._count, 'verdict')} would change")
+            print(
+                f"\n{len(self._changed):,} of {output.counted(self._count, 'verdict')} would change"
+            )
         for line in self._unmet:
             print(line)
         if self._expectations:

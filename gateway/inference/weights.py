@@ -49,7 +49,9 @@ def verified_weights(folder: Path | None) -> Path:
 def _download() -> Path:
     from huggingface_hub import hf_hub_download  # Slow to import, and needed once.
 
-    log.info("getting the encoder from the model hub or its cache", repository=REPOSITORY, megabytes=480)
+    log.info(
+        "getting the encoder from the model hub or its cache", repository=REPOSITORY, megabytes=480
+    )
     try:
         paths = [hf_hub_download(REPOSITORY, name, revision=REVISION) for name in CHECKSUMS]
     except Exception as error:  # The client lets errors of several libraries through.

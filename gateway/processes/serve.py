@@ -34,7 +34,9 @@ def _run(length: int) -> tuple[str, Any]:
         return "done", function(*arguments)
     except OutgateError as error:
         return "failed", str(error)
-    except Exception as error:  # Its message may quote the text, so only its type and place go back.
+    except (
+        Exception
+    ) as error:  # Its message may quote the text, so only its type and place go back.
         frame = traceback.extract_tb(error.__traceback__)[-1]
         return "failed", f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
     finally:

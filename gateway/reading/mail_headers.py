@@ -42,7 +42,9 @@ def header_text(value: str, charset: str | None) -> str:
     chunks.append((None, raw[position:]))
     # Neighbouring words are joined as bytes, because senders split characters between them.
     return "".join(
-        decode_name(b"".join(data for _, data in run), label or (None if raw.isascii() else charset))
+        decode_name(
+            b"".join(data for _, data in run), label or (None if raw.isascii() else charset)
+        )
         for label, run in groupby(chunks, key=lambda chunk: chunk[0])
     ).strip()
 

@@ -64,7 +64,9 @@ def _unpack(
         except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError):
             unread = Unread(Reason.DAMAGED, "could not be unpacked", name)
         else:
-            yield Member(name, data, furniture=data.startswith(_FINDER_FILES) and len(data) < _SMALL)
+            yield Member(
+                name, data, furniture=data.startswith(_FINDER_FILES) and len(data) < _SMALL
+            )
             return
     yield Member(name, b"")  # Its name can still be read.
     yield unread

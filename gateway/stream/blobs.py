@@ -54,7 +54,11 @@ class BlobStore:
             return f"{self._root}/{key}"
         name = reference.removeprefix("file://")
         root = Path(self._root).resolve()
-        if "://" in name or "\0" in name or not (path := (root / name).resolve()).is_relative_to(root):
+        if (
+            "://" in name
+            or "\0" in name
+            or not (path := (root / name).resolve()).is_relative_to(root)
+        ):
             raise outside
         return str(path)
 

@@ -39,6 +39,9 @@ class Trainee:
     def __init__(self, weights: Path, rank: int) -> None:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.scorer = Scorer(SentenceEncoder(load_bert(weights)))
+        for layer in self.scorer.encoder.modules():
+            if isinstance(layer, torch.nn.Linear):
+                layer.bfloat16()  # Once, where autocast would convert them at every step.
         self.scorer.adapt(rank)
         self.scorer.to(self.device).eval()
         self._tokenizer = Tokenizer.from_file(str(weights / "tokenizer.json"))
@@ -50,10 +53,11 @@ class Trainee:
         order = torch.tensor([len(row) for row in ids]).argsort()
         table = self.scorer.encoder.bert.embeddings.word_embeddings
         vectors, facts = [], []
-        for group in order.split(28):
+        for group in order.split(21):
             rows = [ids[index] for index in group]
             padded = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-1)
-            padded = padded.to(self.device)
+            # Few distinct shapes, because the CPU's kernels are compiled for each.
+            padded = functional.pad(padded, (0, -padded.shape[1] % 4), value=-1).to(self.device)
             with torch.autocast(self.device.type, torch.bfloat16):
                 vector, fact = self.scorer(table(padded.clamp(min=0)), (padded >= 0).float())
             vectors.append(vector)

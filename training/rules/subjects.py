@@ -29,7 +29,9 @@ class Subject:
 
 def load_subjects(split: Literal["train", "dev", "test"]) -> list[Subject]:
     """No industry is in two splits."""
-    paths = sorted((DATA / split).glob("*.jsonl")) if split == "train" else [DATA / f"{split}.jsonl"]
+    paths = (
+        sorted((DATA / split).glob("*.jsonl")) if split == "train" else [DATA / f"{split}.jsonl"]
+    )
     return [
         Subject(**orjson.loads(line), universal=path.stem.startswith(_ANY_COMPANY))
         for path in paths

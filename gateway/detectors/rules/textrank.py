@@ -55,7 +55,9 @@ class TextRank:
         steady = 1 - DAMPING + DAMPING * (to_rules / rule_totals).sum(axis=1)
         shares = DAMPING * among / sentence_totals
         # The iteration is linear, so its fixed point can be solved for.
-        scores: Vectors = np.linalg.solve(np.eye(len(sentences)) - shares, steady).astype(np.float32)
+        scores: Vectors = np.linalg.solve(np.eye(len(sentences)) - shares, steady).astype(
+            np.float32
+        )
         return scores
 
 

@@ -1,0 +1,30 @@
+# docker build --target cpu -t outgate .
+# docker build --target cuda -t outgate:cuda .      (run it with --gpus all)
+
+FROM python:3.12-slim AS wheel
+WORKDIR /source
+COPY pyproject.toml README.md constraints.txt ./
+COPY gateway gateway
+COPY config config
+RUN pip wheel --no-cache-dir --no-deps --wheel-dir /dist . && cp constraints.txt /dist
+
+FROM python:3.12-slim AS runtime
+RUN --mount=from=wheel,source=/dist,target=/dist \
+    pip install --no-cache-dir -c /dist/constraints.txt /dist/*.whl \
+    && useradd --uid 10001 --create-home outgate \
+    && install -d -o outgate /config /cache
+# The encoder is fetched and built on first start. Keep /cache on a volume.
+ENV OUTGATE_CONFIG=/config OUTGATE_CACHE=/cache/outgate HF_HOME=/cache/hub
+VOLUME /config /cache
+ENTRYPOINT ["outgate"]
+CMD ["worker"]
+
+# CUDA and cuDNN come as wheels. The driver comes from the host.
+FROM runtime AS cuda
+RUN --mount=from=wheel,source=/dist,target=/dist \
+    pip install --no-cache-dir -c /dist/constraints.txt "$(echo /dist/*.whl)[gpu]"
+ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+USER 10001
+
+FROM runtime AS cpu
+USER 10001

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# The public data sets. Only the benchmarks, the scorer's training and two tests read them.
+DATA ?= ../shared/data
+
+.PHONY: demo test lint benchmarks scorer lock
+
+demo: .venv/demo.installed
+	$(BIN)/python -m examples.demo
+
+test: .venv/dev.installed
+	$(BIN)/python -m pytest
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmarks: .venv/dev.installed
+	$(BIN)/python -m benchmarks.real_mail $(DATA)
+	$(BIN)/python -m benchmarks.rule_evidence $(DATA)
+
+scorer: .venv/dev.installed
+	$(BIN)/python -m training.rules $(DATA)
+
+lock: .venv/dev.installed
+	$(BIN)/uv pip compile --quiet --universal --all-extras --python-version 3.11 \
+		--no-header --no-annotate pyproject.toml -o constraints.txt
+
+.venv/%.installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Outgate and its '$*' extra into .venv"
+	$(INSTALL) -e '.[$*]'
+	@touch $@
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("Outgate needs Python 3.11 or later: set PYTHON." if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv

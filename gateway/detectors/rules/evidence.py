@@ -1,0 +1,54 @@
+"""What the rules detector weighs, and what it makes of it."""
+
+from dataclasses import dataclass, field
+
+from gateway.document import Document, Part, Role
+from gateway.text.sentences import sentence_text
+from gateway.text.view import Span
+from gateway.verdict import Finding
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A sentence, or two neighbours read as one."""
+
+    part: Part
+    span: Span
+    text: str = field(repr=False)
+
+    def joined(self, following: "Passage") -> "Passage | None":
+        """None if they are not neighbours. A subject is the neighbour of the body's first line."""
+        text = f"{self.text} {following.text}"
+        if following.part is self.part:
+            return Passage(self.part, (self.span[0], following.span[1]), text)
+        if self.part.role is Role.SUBJECT and following.part.role is Role.BODY:
+            return Passage(following.part, following.span, text)
+        return None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A passage against one rule. It is a finding only if its score reaches the threshold."""
+
+    finding: Finding
+    threshold: float
+    odds: float
+    """Before calibration."""
+    topic: float
+    """The cosine between the passage and the rule."""
+    fact: float | None
+    """The probability that the passage gives a fact away. The published method has none."""
+    rank: float
+    """TextRank's WS, against 1 for a rule."""
+
+    @property
+    def found(self) -> bool:
+        return self.finding.score >= self.threshold
+
+
+def sentences_in(document: Document) -> list[Passage]:
+    return [
+        Passage(part, span, sentence_text(part.view.text, span))
+        for part in document.parts
+        for span in part.sentences
+    ]

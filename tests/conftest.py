@@ -1,0 +1,47 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from gateway.inspection import Inspector
+from gateway.policy.loading import load_configuration
+from tests.making import configure
+
+SHARED = Path(__file__).parents[2] / "shared" / "data"
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=150,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_configuration(monkeypatch):
+    monkeypatch.delenv("OUTGATE_CONFIG", raising=False)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{SHARED} is absent")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+async def gateway(tmp_path_factory):
+    """The default policy and starter rulebook, with example.com as our own domain."""
+    folder = configure(tmp_path_factory.mktemp("config"), internal=["example.com"])
+    async with Inspector.running(load_configuration(folder)) as inspector:
+        yield inspector
+
+
+@pytest.fixture
+def faults(monkeypatch):
+    """Child processes then fail on words such as READER-HANGS. See faults/sitecustomize.py."""
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "faults"))

@@ -1,0 +1,42 @@
+"""With this folder on PYTHONPATH, a reader or detection process fails on a word in the message."""
+
+import os
+import signal
+import sys
+import time
+
+
+def misbehave(stage, text):
+    if f"{stage}-SEGFAULTS" in text:
+        os.kill(os.getpid(), signal.SIGSEGV)
+    if f"{stage}-HANGS" in text:
+        time.sleep(600)
+    if f"{stage}-DAWDLES" in text:
+        time.sleep(3)
+    if f"{stage}-RAISES" in text:
+        raise ValueError(text)
+    if f"{stage}-BALLOONS" in text:
+        bytearray(4 * 2**30)
+
+
+if "gateway.reading.loop" in sys.orig_argv:
+    from gateway.reading import loop
+
+    read_member = loop.read_member
+
+    def faulty_read(member, budget):
+        misbehave("READER", member.data.decode("latin-1"))
+        return read_member(member, budget)
+
+    loop.read_member = faulty_read
+
+if "gateway.processes.detection" in sys.orig_argv:
+    from gateway.detectors.markings.detector import Markings
+
+    detect = Markings.detect
+
+    def faulty_detect(self, documents):
+        misbehave("DETECTOR", " ".join(part.text for each in documents for part in each.parts))
+        return detect(self, documents)
+
+    Markings.detect = faulty_detect

@@ -1,0 +1,90 @@
+from dataclasses import replace
+
+import pytest
+
+from gateway.document import Gap, Reason
+from gateway.message import Envelope
+from gateway.policy.deciding import decide
+from gateway.policy.schema import Policy
+from gateway.verdict import Finding, Versions
+from tests.making import file
+
+INSIDE, OUTSIDE = "li@example.com", "bo@example.org"
+LOCKED = Gap("a.zip", Reason.ENCRYPTED)
+
+
+def finding(detector="rules", level="core", score=1.0, rule="deal"):
+    return Finding(detector, rule, level, score, "body", None, (0, 1), "x", "why")
+
+
+def verdict(findings=(), gaps=(), to=(OUTSIDE,), destination=None, **policy):
+    message = replace(file(""), envelope=Envelope(INSIDE, tuple(to), destination))
+    settings = Policy.model_validate({"internal": ["example.com"]} | policy)
+    return decide(message, findings, gaps, settings, Versions("v", {}))
+
+
+@pytest.mark.parametrize(
+    ("evidence", "action"),
+    [
+        (finding("markings", "core"), "block"),
+        (finding("markings", "ordinary"), "hold"),
+        (finding("rules", "core", 0.99), "hold"),
+        (finding("rules", "core", 0.89), "flag"),
+        (finding("stego", None), "flag"),
+    ],
+)
+def test_only_exact_evidence_blocks_by_default(evidence, action):
+    assert verdict([evidence]).action == action
+
+
+@pytest.mark.parametrize(
+    ("to", "action"),
+    [
+        ([INSIDE, "Wu <WU@Mail.Example.COM>"], "allow"),
+        ([INSIDE, OUTSIDE], "block"),
+        ([], "block"),
+        (["bo@notexample.com"], "block"),
+        (["bo@example.com.example.org"], "block"),
+        (["bo%example.org@example.com"], "block"),
+        (["bo@example.org, li@example.com"], "block"),
+        (['"li@example.com" <bo@example.org>'], "block"),
+    ],
+)
+def test_a_recipient_is_internal_only_beyond_doubt(to, action):
+    assert verdict([finding("markings")], to=to).action == action
+
+
+@pytest.mark.parametrize(
+    ("destination", "action"),
+    [("https://files.example.com/up", "allow"), ("https://example.com@example.org/", "block")],
+)
+def test_an_upload_is_judged_by_its_host(destination, action):
+    assert verdict([finding("markings")], to=(), destination=destination).action == action
+
+
+def test_a_gap_holds_what_goes_outside():
+    assert verdict(gaps=[LOCKED]).action == "hold"
+    assert verdict(gaps=[LOCKED], to=[INSIDE]).action == "allow"
+    assert verdict(gaps=[LOCKED], unread="flag").action == "flag"
+    assert verdict([finding("markings")], [LOCKED]).action == "block"
+
+
+def test_an_invalid_event_is_held_whatever_the_policy():
+    assert verdict(gaps=[Gap("event", Reason.INVALID)], unread="allow").action == "hold"
+
+
+def test_one_more_line_lets_a_rule_block():
+    actions = [{"rule": "deal", "min_score": 0.9, "action": "block"}]
+    assert verdict([finding(score=0.95)], actions=actions).action == "block"
+    assert verdict([finding(score=0.95, rule="pay")], actions=actions).action == "flag"
+
+
+def test_monitor_mode_allows_and_says_what_it_would_do():
+    said = verdict([finding("markings")], mode="monitor").to_json()
+    assert (said["action"], said["enforced"], said["would"]) == ("allow", False, "block")
+
+
+def test_a_verdict_lists_the_findings_that_decided_and_counts_the_rest():
+    many = verdict([*[finding(level="ordinary", score=0.6)] * 99, finding("markings")])
+    assert (many.action, many.level, many.omitted) == ("block", "core", 75)
+    assert many.findings[0].detector == "markings"

@@ -1,0 +1,31 @@
+import os
+import pickle
+
+import pytest
+
+from gateway.processes.child import CallFailedError, Child
+from gateway.processes.frames import unpack
+
+
+async def test_a_reader_does_not_see_our_credentials(monkeypatch):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "key")
+    seen = {}
+    for trusted in (True, False):
+        child = Child("os", trusted=trusted)
+        seen[trusted] = await child.call(os.getenv, "AWS_SECRET_ACCESS_KEY")
+        await child.stop()
+    assert seen == {True: "key", False: None}
+
+
+def test_a_readers_answer_can_hold_nothing_but_a_document():
+    with pytest.raises(pickle.UnpicklingError):
+        unpack(pickle.dumps(os.getcwd), trusted=False)
+
+
+async def test_an_error_comes_back_without_its_message_and_the_process_lives_on():
+    child = Child("os", trusted=True)
+    process = await child.call(os.getpid)
+    with pytest.raises(CallFailedError, match=r"^ValueError at serve\.py:\d+$"):
+        await child.call(int, "private words")
+    assert await child.call(os.getpid) == process
+    await child.stop()

@@ -1,0 +1,125 @@
+import io
+import json
+import zipfile
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gateway.document import Role
+from tests.making import document, file, mail, pdf, texts, word, zipped
+
+PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
+
+
+def reasons(message, **limits):
+    return [(gap.part, gap.reason) for gap in document(message, **limits).gaps]
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gbk"]
+)
+@pytest.mark.parametrize("text", ["姓名,电话\n林小禾,13800138000", 'db_password = "Tq7!vexLumo42"'])
+def test_text_reads_the_same_in_any_encoding(text, encoding):
+    assert texts(file(text.encode(encoding)))["notes.txt"] == text
+
+
+def test_html_gives_shown_text_in_rows_and_hidden_text_apart():
+    page = (
+        "<html><p>机<b>密</b> &amp; more</p><!-- a comment --><img alt='an alt text'>"
+        "<table><tr><td>Li</td><td>41</td></tr></table>"
+    )
+    found = texts(file(page, "a.html"))
+    assert found["a.html"] == "机密 & more\n\nLi\t41"
+    assert found["a.html#hidden"] == "a comment\n\nan alt text"
+
+
+def test_word_gives_body_rows_and_header():
+    read = document(file(word("正文", header="CONFIDENTIAL", rows=[("Li", "41")]), "a.docx"))
+    by_role = {part.role: part.text for part in reversed(read.parts)}
+    assert (by_role[Role.BODY], by_role[Role.HEADER]) == ("正文\n\nLi\t41", "CONFIDENTIAL")
+    assert read.gaps == ()
+
+
+def test_tracked_changes_are_read():
+    with zipfile.ZipFile(io.BytesIO(word("MARK"))) as package:
+        members = {name: package.read(name) for name in package.namelist()}
+    members["word/document.xml"] = members["word/document.xml"].replace(
+        b"<w:r><w:t>MARK</w:t></w:r>",
+        b"<w:ins><w:r><w:t>added</w:t></w:r></w:ins><w:del><w:r><w:delText>cut</w:delText></w:r>"
+        b"</w:del>",
+    )
+    found = texts(file(zipped(members), "a.docx"))
+    assert (found["a.docx"], found["a.docx#deleted"].strip()) == ("added", "cut")
+
+
+def test_a_place_in_a_pdf_is_its_page():
+    read = document(file(pdf("first page", "第二页的内容"), "a.pdf"))
+    part = next(part for part in read.parts if part.name == "a.pdf")
+    assert part.place_at(part.text.index("第二页"))[1] == "page 2"
+
+
+@pytest.mark.parametrize("content", [word("the words"), pdf("the words")], ids=["docx", "pdf"])
+def test_a_renamed_file_is_read_as_what_it_is(content):
+    assert texts(file(content, "photo.jpg"))["photo.jpg"].strip() == "the words"
+
+
+def test_zip_names_in_gbk_are_read():
+    archive = zipped({"XXXXXXXXXXXX.txt": "text"}).replace(b"X" * 12, "三季度工资表".encode("gbk"))
+    assert "a.zip/三季度工资表.txt" in texts(file(archive, "a.zip"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "gap"),
+    [
+        ("a.zip", zipped({"x.txt": "x"}, encrypted=True), ("a.zip/x.txt", "encrypted")),
+        ("a.pdf", pdf("x", password="pw"), ("a.pdf", "encrypted")),
+        ("a.zip", zipped({"x.txt": "x"})[:-30], ("a.zip", "damaged")),
+        ("a.pdf", b"%PDF-1.7 and no more", ("a.pdf", "damaged")),
+        ("a.txt", PNG, ("a.txt", "unsupported")),
+        ("a.rtf", rb"{\rtf1 \'bb\'fa}", ("a.rtf", "unsupported")),
+        ("a.xlsx", zipped({"[Content_Types].xml": "<a/>"}), ("a.xlsx", "unsupported")),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_cannot_be_read_is_a_gap_and_the_rest_is_still_read(name, content, gap):
+    message = mail("the body", attach={name: content})
+    assert reasons(message) == [gap]
+    assert texts(message)["body"].strip() == "the body"
+
+
+@pytest.mark.parametrize(
+    ("limits", "members"),
+    [
+        ({"unpacked_mb": 1}, {"bomb.txt": "0" * 2_000_000}),
+        ({"members": 2}, dict.fromkeys("abc", "text")),
+        ({"depth": 1}, {"inner.zip": zipped({"deep.txt": "text"})}),
+        ({"characters": 50}, {"long.txt": "word " * 20}),
+    ],
+)
+def test_past_a_limit_there_is_a_gap_that_names_it(limits, members):
+    (gap,) = document(file(zipped(members), "a.zip"), **limits).gaps
+    assert gap.reason == "limit"
+    assert f"limits.{next(iter(limits))}" in gap.detail
+
+
+_SAMPLES = [word("words"), pdf("words"), zipped({"a.txt": "words"}), mail("words").content]
+
+
+@given(st.sampled_from(_SAMPLES), st.integers(0), st.binary(min_size=1, max_size=8))
+def test_damage_never_raises_and_names_stay_unique(sample, position, damage):
+    position %= len(sample)
+    read = document(file(sample[:position] + damage + sample[position + len(damage) :]))
+    assert len({part.name for part in read.parts}) == len(read.parts)
+
+
+def test_in_real_files_every_known_string_is_read_or_there_is_a_gap(shared):
+    whole = 0
+    for line in (shared / "files" / "manifest.jsonl").read_text().splitlines():
+        entry = json.loads(line)
+        read = document(file((shared / "files" / entry["file"]).read_bytes(), entry["file"]))
+        text = "".join("".join(part.text for part in read.parts).split())
+        missed = [known for known in entry["expect"] if "".join(known.split()) not in text]
+        assert read.gaps or not missed, entry["file"]
+        whole += not missed
+    assert whole >= 25

@@ -1,0 +1,80 @@
+import base64
+
+import pytest
+
+from gateway.reading.mail_headers import envelope_from_headers
+from tests.making import document, file, mail, raw_mail, texts, word, zipped
+
+HEAD = b"From: li@example.com\r\nTo: bo@example.org\r\n"
+
+
+def test_a_charset_label_that_is_too_narrow_is_widened():
+    content = HEAD + (
+        b"Content-Type: text/plain; charset=gb2312\r\nContent-Transfer-Encoding: base64\r\n\r\n"
+        b"warPtcjLo7rN9Ya0o6y157uwMTM4MDAxMzgwMDA=\r\n"
+    )
+    assert texts(raw_mail(content))["body"] == "联系人：王喆，电话13800138000"
+
+
+def test_a_character_split_between_encoded_words_is_joined():
+    content = HEAD + b"Subject: =?gb2312?B?u/rD?= =?gb2312?B?3KO6yP28vrbIuaTXyrHt?=\r\n\r\nhi"
+    assert texts(raw_mail(content))["subject"] == "机密：三季度工资表"
+
+
+def test_a_character_split_between_name_continuations_is_joined():
+    content = HEAD + (
+        b"Content-Disposition: attachment; filename*0*=gb2312''%B9%A4%D7;\r\n"
+        b" filename*1*=%CA%B1%ED.csv\r\n\r\nname,pay\r\n"
+    )
+    assert texts(raw_mail(content))["工资表.csv"] == "name,pay\n"
+
+
+def test_mail_that_declares_parts_and_has_none_is_read_as_text():
+    body = "下周一开始放假，请大家提前安排好工作。"
+    content = HEAD + b'Content-Type: multipart/mixed; boundary="x"\r\n\r\n' + body.encode("gbk")
+    assert texts(raw_mail(content))["body"] == body
+
+
+def test_a_little_unlabelled_chinese_among_much_english_is_read():
+    body = "We are looking for a manager to lead the regional sales team. " * 60 + "请转发，多谢！"
+    assert texts(raw_mail(HEAD + b"\r\n" + body.encode("gbk")))["body"] == body
+
+
+def test_text_after_base64_is_not_lost():
+    content = HEAD + b"Content-Transfer-Encoding: base64\r\n\r\n" + base64.b64encode(b"first part")
+    found = texts(raw_mail(content + b"\r\n\r\nand a plain footer.\r\n")).values()
+    assert "first part" in found
+    assert any("a plain footer" in text for text in found)
+
+
+def test_parts_are_named_by_their_path():
+    inner = mail("forwarded words").content
+    message = mail(attach={"plan.zip": zipped({"terms.docx": word("the terms"), "a.eml": inner})})
+    found = texts(message)
+    assert found["plan.zip/terms.docx"] == "the terms"
+    assert found["plan.zip/a.eml/body"].strip() == "forwarded words"
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (b"Content-Type: application/pkcs7-mime; smime-type=enveloped-data\r\n\r\nAA", "encrypted"),
+        (b"\r\n-----BEGIN PGP MESSAGE-----\r\nAAAA\r\n", "encrypted"),
+        (b"Content-Transfer-Encoding: x-rot13\r\n\r\nfrperg", "unsupported"),
+    ],
+)
+def test_mail_that_cannot_be_read_has_a_gap(content, reason):
+    assert [gap.reason for gap in document(raw_mail(HEAD + content)).gaps] == [reason]
+
+
+def test_an_attached_mailbox_is_read_message_by_message():
+    separator = b"From li@example.com Mon Mar  2 09:00:00 2026\n"
+    box = b"".join(separator + mail(body).content + b"\n" for body in ("one", ">From two"))
+    found = texts(file(box, "sent.mbox"))
+    assert found["sent.mbox/message 1/body"].strip() == "one"
+    assert found["sent.mbox/message 2/body"].strip() == "From two"
+
+
+def test_saved_mail_names_its_blind_copies_too():
+    envelope = envelope_from_headers(HEAD + b'Bcc: "Wu, Di" <di@example.net>\r\n\r\nTo: x@y.z')
+    assert envelope.recipients == ("bo@example.org", "di@example.net")

@@ -1,0 +1,179 @@
+import hashlib
+import json
+import signal
+import time
+from datetime import UTC, datetime
+
+import pytest
+
+from examples.broker import Broker, event_for
+from gateway.cli.sources import find_sources
+from gateway.message import Envelope
+from gateway.reading.limits import Limits
+from tests.making import EXAMPLES, STAMPED, configure, file, json_lines, mail, outgate
+
+
+def notes(count, prefix="note"):
+    return [file(f"Note number {number}.", id=f"{prefix}-{number}") for number in range(count)]
+
+
+def test_the_stream_gives_the_verdicts_of_scan_and_keeps_no_text_in_clear(deployment):
+    deployment.configure(detectors={}, internal=["example.com"])
+    paths = [EXAMPLES / "mail", EXAMPLES / "files"]
+    messages = [source.load(Limits(), Envelope())[0] for source in find_sources(paths)]
+    deployment.send(*messages)
+    worker = deployment.start()
+    ids = [message.id for message in messages]
+    decisions, audit = deployment.wait_for(ids), deployment.wait_for(ids, "audit")
+
+    scanned = json_lines(outgate("scan", *paths, "--json", "--config", deployment.folder))
+    shown = json_lines(outgate("decisions", "--json", "--config", deployment.folder))
+    assert {each["id"]: each for each in shown} == {each["id"]: each for each in scanned}
+    assert {each["action"] for each in scanned} >= {"allow", "hold", "block"}
+
+    written = json.dumps([decisions, audit], ensure_ascii=False) + deployment.log(worker)
+    excerpts = [found["excerpt"] for each in scanned for found in each["findings"]]
+    assert excerpts
+    assert not [excerpt for excerpt in excerpts if excerpt in written]
+    for reader in deployment.readers.values():
+        assert reader.keys == [record["id"].encode() for record in reader.records]
+    record, message = audit[ids[0]], messages[0]
+    assert record["recipients"] == list(message.envelope.recipients)
+    assert record["sha256"] == hashlib.sha256(message.content).hexdigest()
+
+
+@pytest.mark.usefixtures("faults")
+def test_every_id_gets_a_decision_and_an_audit_record_through_three_kills(deployment):
+    expected, sent = {}, 0
+    for round_number in range(3):
+        records = []
+        for number in range(120):
+            event_id = f"{round_number}-{number}"
+            words, action = {
+                3: ("READER-SEGFAULTS", "hold"),
+                17: ("DETECTOR-SEGFAULTS", "hold"),
+                29: ("DETECTOR-RAISES", "hold"),
+                31: (STAMPED, "block"),
+            }.get(number % 40, ("An ordinary note.", "allow"))
+            # Later events overtake this one, which is where a commit could pass it.
+            words += " READER-DAWDLES" if number == 5 else ""
+            records.append(event_for(file(words, id=event_id)))
+            expected[event_id] = action
+        broken = {f"{round_number}-{name}": "hold" for name in ("json", "base64")}
+        records[50:50] = [
+            (f"{round_number}-json", b'{"id": "x", "kind'),
+            (None, json.dumps({"id": f"{round_number}-base64", "content_base64": "!"}).encode()),
+            (None, b"\xff\x00"),
+            (None, None),
+        ]
+        expected |= broken
+        sent += len(records)
+        deployment.send_raw(*records)
+
+        before = len(deployment.by_id("decisions"))
+        worker = deployment.start()
+        deployment.until(lambda before=before: len(deployment.by_id("decisions")) >= before + 40)
+        time.sleep(0.6 * round_number)  # So that the kills fall before and after a commit.
+        worker.send_signal(signal.SIGKILL)
+        worker.wait()
+        assert expected.keys() - deployment.by_id("decisions").keys()
+
+    deployment.start()
+    decisions = deployment.wait_for(expected)
+    deployment.wait_for(expected, "audit")
+    assert {event_id: decision["action"] for event_id, decision in decisions.items()} == expected
+    deployment.until(lambda: deployment.committed() == sent)
+    rejected = deployment.readers["rejected"].poll(1)
+    assert len({(note["partition"], note["offset"]) for note in rejected}) == 12
+    assert all(
+        set(note) == {"version", "id", "reason", "topic", "partition", "offset"}
+        for note in rejected
+    )
+
+
+@pytest.mark.usefixtures("faults")
+def test_sigterm_finishes_and_commits_the_events_in_hand(deployment):
+    deployment.send_raw(
+        ("same partition", event_for(file("READER-DAWDLES", id="slow"))[1]),
+        ("same partition", event_for(file("A note.", id="quick"))[1]),
+    )
+    worker = deployment.start()
+    assert "slow" not in deployment.wait_for(["quick"])
+    worker.terminate()
+    assert worker.wait(60) == 0
+    assert deployment.wait_for(["slow"])["slow"]["gaps"] == []
+    assert deployment.committed() == 2
+
+
+def test_workers_share_a_group_and_take_over_from_each_other(deployment):
+    deployment.configure(stream={"in_flight": 4})
+    first = deployment.start()
+    deployment.until(lambda: deployment.partitions_of(first))
+    second = deployment.start()
+    sent = []
+    while not deployment.partitions_of(second):  # Traffic all through the rebalance.
+        assert len(sent) < 20_000
+        sent += notes(20, f"joining-{len(sent)}")
+        deployment.send(*sent[-20:])
+        time.sleep(0.1)
+    deployment.wait_for(message.id for message in sent)
+    assert deployment.partitions_of(first)
+    assert not set(deployment.partitions_of(first)) & set(deployment.partitions_of(second))
+    backlog = notes(1500, "leaving")
+    deployment.send(*backlog)
+    first.terminate()
+    deployment.wait_for(message.id for message in backlog)
+    deployment.until(lambda: deployment.committed() == len(sent) + len(backlog))
+
+
+def test_a_saved_policy_reaches_a_running_worker_and_the_audit_topic(deployment):
+    def policy_records():
+        return [each for each in deployment.by_id("audit").values() if each["type"] == "policy"]
+
+    deployment.start()
+    deployment.send(file(STAMPED, id="before"))
+    deployment.wait_for(["before"])
+    deployment.configure(mode="monitor")
+    deployment.until(lambda: len(policy_records()) == 2)
+    deployment.send(file(STAMPED, id="after"))
+    decisions = deployment.wait_for(["after"])
+    assert (decisions["before"]["action"], decisions["after"]["action"]) == ("block", "allow")
+    assert {each["event"]: each["versions"] for each in policy_records()} == {
+        "started": decisions["before"]["versions"],
+        "changed": decisions["after"]["versions"],
+    }
+
+
+def test_no_event_can_make_a_record_that_the_broker_refuses(deployment):
+    attachments = {f"{number}{'名' * 200}.txt": STAMPED.encode() for number in range(150)}
+    recipients = [f"{'x' * 300}{number}@example.org" for number in range(4000)]
+    event = json.loads(event_for(mail(attach=attachments, id="vast"))[1])
+    deployment.send_raw(("vast", json.dumps(event | {"recipients": recipients}).encode()))
+    deployment.start()
+    record = deployment.wait_for(["vast"], "audit")["vast"]
+    assert (record["action"], record["recipient_count"]) == ("block", 4000)
+    assert len(json.dumps(record)) < 200_000
+
+
+def test_a_topic_is_replayed_from_a_time_or_an_offset(deployment):
+    def replayed(*options):
+        result = outgate("replay", "--json", "--config", deployment.folder, *options)
+        assert result.returncode == 0, result.stderr
+        return [verdict["id"] for verdict in json_lines(result)]
+
+    early, late = (("same partition", event_for(note)[1]) for note in notes(2))
+    deployment.send_raw(early)
+    time.sleep(0.05)
+    between = datetime.now(UTC).isoformat()
+    deployment.send_raw(late)
+    assert replayed() == ["note-0", "note-1"]
+    assert replayed("--since", between) == replayed("--offset", 1) == ["note-1"]
+    assert deployment.by_id("decisions") == {}
+
+
+def test_a_worker_without_keys_or_a_broker_says_so(tmp_path):
+    gone = Broker().address
+    assert "outgate init" in outgate("worker", "--broker", gone).stderr
+    result = outgate("worker", "--config", configure(tmp_path), "--broker", gone)
+    assert result.returncode == 2
+    assert f"The broker at {gone} cannot be used" in result.stderr

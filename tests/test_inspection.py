@@ -1,0 +1,101 @@
+import asyncio
+
+import pytest
+
+from gateway.errors import OutgateError
+from gateway.inspection import Inspector
+from gateway.policy.loading import load_configuration
+from gateway.verdict import Action
+from tests.making import FLOOR_PRICE, NO_RULES, STAMPED, configure, file, mail, pdf, word, zipped
+
+CHATTER = [
+    f"The weather in town {number} was pleasant for the whole week." for number in range(900)
+]
+
+
+def running(folder, **policy):
+    return Inspector.running(load_configuration(configure(folder, **policy)))
+
+
+async def test_ordinary_mail_is_allowed(gateway):
+    verdict = await gateway.inspect(mail("The parcel left today and should reach you on Monday."))
+    assert (verdict.action, verdict.level, verdict.findings) == (Action.ALLOW, "public", ())
+    assert set(verdict.versions.models) == {"encoder"}
+
+
+async def test_encrypted_attachment_is_held(gateway):
+    verdict = await gateway.inspect(mail(attach={"a.zip": zipped({"a": "x"}, encrypted=True)}))
+    assert verdict.action is Action.HOLD
+    assert [gap.reason for gap in verdict.gaps] == ["encrypted"]
+
+
+async def test_a_stamp_deep_in_an_attachment_blocks_outside_and_passes_inside(gateway):
+    attach = {"plan.zip": zipped({"terms.docx": word("text", header="核心商密")})}
+    outside = await gateway.inspect(mail(attach=attach))
+    inside = await gateway.inspect(mail(attach=attach, to=["wu@example.com"]))
+    assert (outside.action, inside.action, inside.level) == (Action.BLOCK, Action.ALLOW, "core")
+    assert outside.findings[0].part == "plan.zip/terms.docx#header1"
+
+
+async def test_a_finding_names_the_page(gateway):
+    verdict = await gateway.inspect(file(pdf(CHATTER[0], CHATTER[1], FLOOR_PRICE), "a.pdf"))
+    assert [(each.rule, each.place) for each in verdict.findings] == [("floor-price", "page 3")]
+
+
+async def test_a_verdict_does_not_depend_on_the_rest_of_the_batch(gateway):
+    secret = mail(FLOOR_PRICE)
+    alone = await gateway.inspect(secret)
+    crowd = [*(mail(text) for text in CHATTER[:20]), secret]
+    assert alone.findings
+    assert (await asyncio.gather(*map(gateway.inspect, crowd)))[-1] == alone
+
+
+async def test_a_long_document_does_not_make_a_short_one_wait(gateway):
+    long = asyncio.create_task(gateway.inspect(file("\n\n".join(CHATTER))))
+    await asyncio.sleep(0.5)
+    await gateway.inspect(mail(FLOOR_PRICE))
+    assert not long.done()
+    assert (await long).gaps == ()
+
+
+@pytest.mark.usefixtures("faults")
+@pytest.mark.parametrize(
+    ("word", "reason"),
+    [
+        ("READER-SEGFAULTS", "failed"),
+        ("READER-HANGS", "timeout"),
+        ("READER-RAISES", "damaged"),
+        ("READER-BALLOONS", "limit"),
+        ("DETECTOR-SEGFAULTS", "failed"),
+        ("DETECTOR-HANGS", "timeout"),
+        ("DETECTOR-RAISES", "failed"),
+    ],
+)
+async def test_a_fault_costs_one_message_a_gap_and_the_others_nothing(tmp_path, word, reason):
+    limits = {"read_seconds": 2, "detect_seconds": 2}
+    messages = [file(STAMPED), file(STAMPED), file(f"private {word}"), file(STAMPED)]
+    async with running(
+        tmp_path, detectors=NO_RULES, limits=limits, processes={"detection": 1}
+    ) as inspector:
+        verdicts = await asyncio.gather(*map(inspector.inspect, messages))
+        verdicts.append(await inspector.inspect(file(STAMPED)))
+    faulty = verdicts.pop(2)
+    assert (faulty.action, [gap.reason for gap in faulty.gaps]) == (Action.HOLD, [reason])
+    assert "private" not in str(faulty.to_json())
+    assert [(each.action, each.gaps) for each in verdicts] == [(Action.BLOCK, ())] * 4
+
+
+async def test_past_a_limit_a_message_is_held_and_what_fits_is_still_checked(tmp_path):
+    async with running(tmp_path, limits={"sentences": 50, "message_mb": 1}) as inspector:
+        long = mail(FLOOR_PRICE, attach={"long.txt": "\n\n".join(CHATTER).encode()})
+        verdict = await inspector.inspect(long)
+        large = await inspector.inspect(file("x" * 2**21))
+    assert [(gap.part, gap.reason) for gap in verdict.gaps] == [("long.txt", "limit")]
+    assert [finding.rule for finding in verdict.findings] == ["floor-price"]
+    assert (large.action, large.gaps[0].reason) == (Action.HOLD, "limit")
+
+
+async def test_a_model_that_is_configured_and_missing_stops_start_up(tmp_path):
+    with pytest.raises(OutgateError, match=r"models\.encoder is .*absent.*model\.safetensors"):
+        async with running(tmp_path, models={"encoder": "absent"}):
+            pass
