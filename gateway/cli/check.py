@@ -33,7 +33,7 @@ def check(config: Config = None, broker: Broker = None, as_json: AsJson = False)
 async def _report(configuration: Configuration, stream: Stream) -> dict[str, Any]:
     from dataclasses import asdict
 
-    from gateway.detectors.rules.compiled import fingerprint
+    from gateway.detectors.rules.lines import fingerprint
     from gateway.inspection import Inspector
 
     keys = keys_if_any(configuration)

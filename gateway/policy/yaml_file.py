@@ -49,7 +49,8 @@ class YamlFile:
             faults = [
                 fault
                 for fault in error.errors()
-                if fault["type"] != "too_short" or len(fault["input"]) < fault["ctx"]["min_length"]
+                if fault["type"] != "too_short"
+                or len(fault["input"] or ()) < fault["ctx"]["min_length"]
             ]
             raise ConfigError("\n".join(self._explain(fault, model) for fault in faults)) from None
 

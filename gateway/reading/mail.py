@@ -13,7 +13,8 @@ from gateway.reading.mail_headers import RawHeaders, file_name, header_text, raw
 from gateway.reading.pieces import Member, Piece, Text, Unread
 
 _HEADER_BLOCK = re.compile(
-    rb"(?:\xef\xbb\xbf|\r?\n)*(?:From [^\n]*\n)?((?:[!-9;-~]+:[^\n]*(?:\n[ \t][^\n]*)*+(?:\n|\Z))++)"
+    rb"(?:\xef\xbb\xbf|\r?\n)*(?:From [^\n]*\n)?"
+    rb"((?:[!-9;-~]+:[^\n]*(?:\n[ \t][^\n]*)*+(?:\n|\Z))++)"
 )
 _WELL_KNOWN = re.compile(
     rb"^(?:from|to|subject|date|received|message-id|mime-version|content-type):",

@@ -100,7 +100,7 @@ class _Worker:
         await asyncio.gather(
             *(self._publish(*answer) for answer in await self._answer(event, position))
         )
-        # Commit only after the broker has the decision: a crash may repeat an event, never drop one.
+        # Commit only once the broker has both: a crash may repeat an event, never drop one.
         cast(transport.Consumer, self._app.consumer).ledgers[record.tp].settle(record.offset)
         event.ack()
         self._room.release()

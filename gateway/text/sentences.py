@@ -7,6 +7,7 @@ languages.
 import re
 from collections.abc import Iterator
 
+from gateway.text.normalise import normalise
 from gateway.text.view import Span
 
 _WIDE = "\u2e80-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
@@ -16,7 +17,7 @@ _WRAPPED_FROM = 40
 """A line this long may have been broken by a mail client or by the edge of a page."""
 _SHORTEST = 12
 """Counted in letters and digits alone."""
-_SHORTEST_WITH_FIGURE = 7
+_SHORTEST_WITH_FIGURE = 6
 _FIGURE = re.compile(r"[^\W\d]{2}\W{0,3}\d|\d\W{0,2}[^\W\d]{2}")
 """A number beside a word."""
 _LONGEST = 280
@@ -59,6 +60,12 @@ def sentence_text(text: str, span: Span) -> str:
     """A sentence on one line, without the wrapping and quote marks that mail added to it."""
     words = _LINE_BREAK.sub(" ", text[span[0] : span[1]]).split()
     return _BETWEEN_WIDE.sub("", " ".join(words))
+
+
+def as_sentence(text: str) -> str:
+    """A rule's wording or a training example, in the form that a sentence of mail would have."""
+    view = normalise(text).text
+    return sentence_text(view, (0, len(view)))
 
 
 def wraps(line: str, following: str) -> bool:

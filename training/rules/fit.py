@@ -12,25 +12,43 @@ from tokenizers import Tokenizer
 from torch.nn import functional
 
 from export.encoder import load_bert
-from gateway.detectors.rules.odds import TOPIC_CENTRE, TOPIC_SLOPE
+from gateway.detectors.rules import odds as formula
+from gateway.text.sentences import as_sentence
 from models.encoder import SentenceEncoder
 from models.scorer import Scorer
-from training.rules.batches import Batch, as_read, batches
-from training.rules.subjects import LANGUAGES, Subject
+from training.rules.batches import Batch, Batches
+from training.rules.subjects import LANGUAGES, RealDisclosure, Subject
+
+_SHARPNESS = 20
+_NEAR_MISS_TOPIC_WEIGHT = 0.3
+_SAME_SUBJECT = 0.55
+"""Industries share subjects. Rules this close are not set against each other."""
 
 log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
 class Recipe:
-    steps: int = 600
-    rank: int = 16
+    steps: int = 1000
+    rank: int = 32
     learning_rate: float = 1.5e-3
-    ordinary_a_batch: int = 24
-    mine_every: int = 150
+    mail_a_batch: int = 20
+    harmless_a_batch: int = 8
+    mine_every: int = 200
     """Steps between searches of ordinary mail for the sentences that the model gets wrong."""
-    near_miss_topic_weight: float = 0.3
+    mined_from: int = 7000
     seed: int = 0
+
+
+@dataclass(frozen=True)
+class Material:
+    subjects: Sequence[Subject]
+    real: Sequence[RealDisclosure]
+    """Without these the model learns that nothing in a real person's style is ever a secret."""
+    mail: Sequence[str]
+    """Real sentences that disclose nothing."""
+    harmless: Sequence[str]
+    """Specific facts that are no secret, in the same hand as the disclosures."""
 
 
 class Trainee:
@@ -53,7 +71,7 @@ class Trainee:
         order = torch.tensor([len(row) for row in ids]).argsort()
         table = self.scorer.encoder.bert.embeddings.word_embeddings
         vectors, facts = [], []
-        for group in order.split(21):
+        for group in order.split(23):
             rows = [ids[index] for index in group]
             padded = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-1)
             # Few distinct shapes, because the CPU's kernels are compiled for each.
@@ -67,11 +85,7 @@ class Trainee:
 
 
 def fit(
-    trainee: Trainee,
-    subjects: Sequence[Subject],
-    ordinary: Sequence[str],
-    recipe: Recipe,
-    checkpoint: Callable[[int], None],
+    trainee: Trainee, material: Material, recipe: Recipe, checkpoint: Callable[[int], None]
 ) -> None:
     chance = random.Random(recipe.seed)
     parameters = [weight for weight in trainee.scorer.parameters() if weight.requires_grad]
@@ -79,16 +93,15 @@ def fit(
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / 20, 1 - step / recipe.steps)
     )
-    # Real mail does disclose pay and prices. It is held against the other rules only, or the model
-    # would learn that nothing written in a real person's style is ever a secret.
-    foreign = torch.tensor([not subject.universal for subject in subjects], device=trainee.device)
     with torch.no_grad():
-        rules, _ = trainee.read([as_read(subject.rule["en"][0]) for subject in subjects])
+        bank, _ = trainee.read([as_sentence(each.rule["en"][0]) for each in material.subjects])
+    batches = Batches(material.subjects, material.real, material.mail, chance)
     hard: list[str] = []
-    for step, batch in enumerate(islice(batches(subjects, ordinary, chance), recipe.steps), 1):
-        mail = chance.sample(hard, min(len(hard), recipe.ordinary_a_batch * 2 // 3))
-        mail += chance.sample(ordinary, recipe.ordinary_a_batch - len(mail))
-        loss = _loss(trainee, batch, mail, rules, foreign, recipe)
+    for step, batch in enumerate(islice(batches, recipe.steps), start=1):
+        ordinary = chance.sample(hard, min(len(hard), recipe.mail_a_batch * 2 // 3))
+        ordinary += chance.sample(material.mail, recipe.mail_a_batch - len(ordinary))
+        ordinary += map(as_sentence, chance.sample(material.harmless, recipe.harmless_a_batch))
+        loss = _loss(trainee, batch, ordinary, bank)
         optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         torch.nn.utils.clip_grad_norm_(parameters, 1.0)
@@ -98,53 +111,53 @@ def fit(
             log.info("training", step=step, of=recipe.steps, loss=round(loss.item(), 3))
         if step % recipe.mine_every == 0 and step < recipe.steps:
             checkpoint(step)
-            pool = chance.sample(ordinary, min(len(ordinary), 8000))
-            hard = sorted({*hard, *_hardest(trainee, pool, rules[foreign])})
+            pool = chance.sample(material.mail, min(len(material.mail), recipe.mined_from))
+            hard = sorted({*hard, *_hardest(trainee, pool, bank)})
 
 
-def _loss(
-    trainee: Trainee,
-    batch: Batch,
-    mail: list[str],
-    rules: torch.Tensor,
-    foreign: torch.Tensor,
-    recipe: Recipe,
-) -> torch.Tensor:
-    """Also brings the batch's rows of `rules`, the latest vector of every rule, up to date."""
-    texts = [batch.wordings, [example.text for example in batch.examples], mail]
-    vectors, facts = trainee.read([text for group in texts for text in group])
-    wordings, sentences, mail_vectors = vectors.split([len(group) for group in texts])
-    _, sentence_facts, mail_facts = facts.split([len(group) for group in texts])
-    own = torch.tensor([example.subject for example in batch.examples], device=trainee.device)
+def _loss(trainee: Trainee, batch: Batch, ordinary: list[str], bank: torch.Tensor) -> torch.Tensor:
+    """`bank` is the latest vector of every subject's rule. The batch's rows are updated."""
+    texts = [batch.wordings, [example.text for example in batch.examples], ordinary]
+    vectors, all_facts = trainee.read([text for group in texts for text in group])
+    wordings, sentences, ordinary_vectors = vectors.split([len(group) for group in texts])
+    _, facts, ordinary_facts = all_facts.split([len(group) for group in texts])
+    by_language = wordings.view(len(batch.kinds), len(LANGUAGES), -1).transpose(0, 1)
+    means = functional.normalize(by_language.detach().sum(dim=0))
+    bank[batch.subjects] = means[: len(batch.subjects)]
+
+    own = torch.tensor([example.rule for example in batch.examples], device=trainee.device)
     discloses = torch.tensor([example.discloses for example in batch.examples]).to(facts)
-    by_language = wordings.view(len(batch.subjects), len(LANGUAGES), -1).transpose(0, 1)
-    rules[batch.subjects] = functional.normalize(by_language.detach().sum(dim=0))
+    is_own = functional.one_hot(own, len(batch.kinds)).bool()
+    one_kind = torch.tensor([[a == b for b in batch.kinds] for a in batch.kinds]).to(is_own)[own]
+    in_bank = (sentences @ bank.T).masked_fill((means @ bank.T > _SAME_SUBJECT)[own], -1)
 
-    loss = functional.binary_cross_entropy_with_logits(sentence_facts, 0.02 + 0.96 * discloses)
-    weights = discloses + recipe.near_miss_topic_weight * (1 - discloses)
-    is_own = functional.one_hot(own, len(batch.subjects)).bool()
-    for batch_rules in by_language:
-        topic = _topic(sentences, batch_rules)
-        which = functional.cross_entropy(topic, own, reduction="none")
-        odds = _both(topic, sentence_facts)
+    # Does it give a fact away?
+    loss = functional.binary_cross_entropy_with_logits(facts, 0.02 + 0.96 * discloses)
+    for rules in by_language:
+        cosines = (sentences @ rules.T).masked_fill(one_kind & ~is_own, -1)
+        # Which rule is it about?
+        candidates = _SHARPNESS * torch.cat([cosines, in_bank], dim=1)
+        which = functional.cross_entropy(candidates, own, reduction="none")
+        which = which * (discloses + _NEAR_MISS_TOPIC_WEIGHT * (1 - discloses))
+        # Together: over the line for its own rule if it discloses, and otherwise under it.
+        odds = disclosure_odds(cosines, facts)
+        missed = functional.softplus(2 - odds[is_own]) * discloses
         wrong = odds.masked_fill(is_own & discloses.bool()[:, None], -torch.inf).logsumexp(dim=1)
-        missed = functional.softplus(-odds[is_own]) * discloses
-        loss = loss + (which * weights + missed + functional.softplus(wrong) / 2).mean() / 2
-    alarms = _both(_topic(mail_vectors, rules[foreign]), mail_facts).logsumexp(dim=1)
-    return loss + functional.softplus(alarms - 1).mean() / 2
+        loss = loss + (which + (missed + functional.softplus(wrong - 1)) / 2).mean() / len(
+            LANGUAGES
+        )
+    alarms = disclosure_odds(ordinary_vectors @ bank.T, ordinary_facts).logsumexp(dim=1)
+    return loss + functional.softplus(alarms - 2).mean() / 2
 
 
 @torch.no_grad()
 def _hardest(trainee: Trainee, pool: list[str], rules: torch.Tensor) -> list[str]:
     vectors, facts = trainee.read(pool)
-    worst = _both(_topic(vectors, rules), facts).amax(dim=1)
-    return [pool[index] for index in worst.topk(len(pool) // 12).indices]
+    worst = disclosure_odds(vectors @ rules.T, facts).amax(dim=1)
+    return [pool[index] for index in worst.topk(len(pool) // 10).indices]
 
 
-def _topic(sentences: torch.Tensor, rules: torch.Tensor) -> torch.Tensor:
-    return TOPIC_SLOPE * (sentences @ rules.T - TOPIC_CENTRE)
-
-
-def _both(topic: torch.Tensor, facts: torch.Tensor) -> torch.Tensor:
-    """`gateway.detectors.rules.odds.both`, in torch."""
-    return -torch.logaddexp(-topic, -facts[:, None])
+def disclosure_odds(cosines: torch.Tensor, facts: torch.Tensor) -> torch.Tensor:
+    """The runtime's formula of the same name, in torch."""
+    doubt = functional.softplus(formula.FACT_ENOUGH - facts[:, None])
+    return formula.TOPIC_SLOPE * (cosines - formula.TOPIC_CENTRE) - formula.FACT_WEIGHT * doubt

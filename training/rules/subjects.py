@@ -1,6 +1,7 @@
-"""The model-labelled subjects: each a rule, with what discloses it and what only comes near."""
+"""The model-labelled data. training/data/rules/README.md describes each file."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -9,7 +10,7 @@ import orjson
 
 DATA = Path(__file__).parents[1] / "data" / "rules"
 LANGUAGES = ("en", "zh")
-_ANY_COMPANY = ("corporate", "functions", "office")
+_HELD_OUT_EVERY = 5
 
 ByLanguage = Mapping[str, list[str]]
 
@@ -23,17 +24,39 @@ class Subject:
     near_misses: ByLanguage
     spread: ByLanguage
     """Two sentences that disclose the secret only together."""
-    universal: bool
-    """Any company has this secret, so real mail may really disclose it."""
+
+
+@dataclass(frozen=True)
+class RealDisclosure:
+    """A sentence of the public mail that really gives a secret away, with a rule written for it."""
+
+    text: str
+    rule: Mapping[str, str]
 
 
 def load_subjects(split: Literal["train", "dev", "test"]) -> list[Subject]:
     """No industry is in two splits."""
-    paths = (
-        sorted((DATA / split).glob("*.jsonl")) if split == "train" else [DATA / f"{split}.jsonl"]
-    )
+    paths = sorted(DATA.glob("train/*.jsonl")) if split == "train" else [DATA / f"{split}.jsonl"]
     return [
-        Subject(**orjson.loads(line), universal=path.stem.startswith(_ANY_COMPANY))
-        for path in paths
-        for line in path.read_bytes().splitlines()
+        Subject(**orjson.loads(line)) for path in paths for line in path.read_bytes().splitlines()
     ]
+
+
+def load_harmless(*, held_out: bool) -> list[str]:
+    lines = (DATA / "harmless.txt").read_text("utf-8").splitlines()
+    return [line for number, line in enumerate(lines) if (not number % _HELD_OUT_EVERY) == held_out]
+
+
+def real_disclosures(sentences: Iterable[str]) -> list[RealDisclosure]:
+    """Those among the sentences that are labelled. The file has their hashes, not their text."""
+    rows = map(orjson.loads, (DATA / "real-disclosures.jsonl").read_bytes().splitlines())
+    rules = {row["sentence"]: row["rule"] for row in rows}
+    return [
+        RealDisclosure(text, rules[key])
+        for text in sorted(set(sentences))
+        if (key := sentence_key(text)) in rules
+    ]
+
+
+def sentence_key(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

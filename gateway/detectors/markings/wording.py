@@ -51,7 +51,8 @@ WORDINGS = (
     Wording(
         "internal-only",
         "ordinary",
-        r"内部(?:资料|文件)[ ,、·-]{0,4}(?:注意保[存密]|(?:请勿|严禁|不得|禁止)外[传泄])|仅限内部使用",
+        r"内部(?:资料|文件)[ ,、·-]{0,4}(?:注意保[存密]|(?:请勿|严禁|不得|禁止)外[传泄])"
+        "|仅限内部使用",
     ),
     Wording("top-secret", "state", _english("top secret")),
     Wording("secret", "state", "(?-i:S ?E ?C ?R ?E ?T)", everyday=True),

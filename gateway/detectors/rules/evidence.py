@@ -7,6 +7,9 @@ from gateway.text.sentences import sentence_text
 from gateway.text.view import Span
 from gateway.verdict import Finding
 
+MOST_A_RULE = 5
+"""How much evidence a window gives for each rule, when it is weighed."""
+
 
 @dataclass(frozen=True)
 class Passage:
@@ -40,6 +43,8 @@ class Evidence:
     """The probability that the passage gives a fact away. The published method has none."""
     rank: float
     """TextRank's WS, against 1 for a rule."""
+    settled: bool
+    """One of the rule's examples or counterexamples has a say in the score."""
 
     @property
     def found(self) -> bool:

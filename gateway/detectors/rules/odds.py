@@ -1,19 +1,27 @@
-"""How the scorer's two answers become the log-odds that a sentence discloses a rule's secret."""
+"""How the scorer's two answers become the log-odds that a passage discloses a rule's secret."""
 
 import numpy as np
 
 from gateway.inference.encoded import Vectors
 
-# The scorer is trained with these two, so a change to either needs a new scorer.
-TOPIC_SLOPE = 20.0
-TOPIC_CENTRE = 0.4
+# The scorer is trained and calibrated with these, so a change to any needs a new scorer.
+TOPIC_SLOPE = 14.0
+TOPIC_CENTRE = 0.3
+FACT_WEIGHT = 1.5
+FACT_ENOUGH = 2.0
 
 
-def topic_odds(cosines: Vectors) -> Vectors:
-    return TOPIC_SLOPE * (cosines - TOPIC_CENTRE)
+def disclosure_odds(cosines: Vectors, facts: Vectors) -> Vectors:
+    """Rows are passages, and columns rules.
 
-
-def both(topic: Vectors, facts: Vectors) -> Vectors:
-    """A soft minimum: a sentence must be about the rule, and must give something away."""
-    odds: Vectors = -np.logaddexp(-topic, -facts[:, None])
+    A passage that gives nothing away loses odds without limit. One that does gains no more for
+    being surer of it, so a fact alone never makes up for the wrong topic.
+    """
+    doubt = np.logaddexp(0, FACT_ENOUGH - facts[:, None])
+    odds: Vectors = TOPIC_SLOPE * (cosines - TOPIC_CENTRE) - FACT_WEIGHT * doubt
     return odds
+
+
+def probability(odds: Vectors) -> Vectors:
+    chance: Vectors = np.exp(-np.logaddexp(0, -odds))
+    return chance

@@ -1,0 +1,119 @@
+"""The rules detector: which passage discloses what a rule protects, and which rule."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from gateway.detectors.rules.compiled import CompiledRule
+from gateway.detectors.rules.evidence import MOST_A_RULE, Evidence, sentences_in
+from gateway.detectors.rules.textrank import TextRank
+from gateway.detectors.rules.weighing import AsPublished, ByScorer, Weighed
+from gateway.document import Document
+from gateway.inference.encoded import Vectors
+from gateway.inference.encoder import Encoder
+from gateway.policy.schema import RuleSettings
+from gateway.text.sentences import as_sentence
+from gateway.verdict import Finding
+
+_NEARLY_AS_CLOSE = 0.05
+_WORTH_OF_BREVITY = 0.1
+"""Two sentences are quoted only where they score this much more than one of them alone."""
+
+
+class Rules:
+    """Each document is one TextRank window, so long ones must come in slices."""
+
+    def __init__(
+        self,
+        settings: RuleSettings,
+        rules: Sequence[CompiledRule],
+        encoder: Encoder,
+        word_vector: Callable[[str], Vectors],
+    ) -> None:
+        self._rules = [compiled.rule for compiled in rules]
+        self._thresholds = np.array(
+            [
+                settings.threshold if rule.threshold is None else rule.threshold
+                for rule in self._rules
+            ]
+        )
+        wordings = [as_sentence(text) for rule in self._rules for text in rule.text]
+        textrank = TextRank(wordings, word_vector, settings.alpha)
+        self._method = (
+            ByScorer(rules, textrank, encoder)
+            if settings.method == "scorer"
+            else AsPublished(rules, textrank, settings.k)
+        )
+
+    def detect(self, documents: Sequence[Document]) -> list[list[Finding]]:
+        return [list(self._findings(weighed)) for weighed in self.passages(documents)]
+
+    def weigh(self, documents: Sequence[Document]) -> list[list[Evidence]]:
+        return [list(self._best(weighed)) for weighed in self.passages(documents)]
+
+    def passages(self, documents: Sequence[Document]) -> list[list[Weighed]]:
+        return self._method([sentences_in(document) for document in documents])
+
+    def _findings(self, weighed: list[Weighed]) -> Iterator[Finding]:
+        found = [(row, column) for row in weighed for column in self._named_by(row)]
+
+        def strength(row: Weighed, column: int) -> float:
+            return float(row.score[column]) - _WORTH_OF_BREVITY * len(row.sentences)
+
+        def is_outdone(row: Weighed, column: int) -> bool:
+            """By a sentence inside it, or by an overlapping passage that names the same rule."""
+            return any(
+                strength(other, its_column) > strength(row, column)
+                and (its_column == column or len(other.sentences) < len(row.sentences))
+                for other, its_column in found
+                if other is not row and set(other.sentences) & set(row.sentences)
+            )
+
+        return (self._finding(*each) for each in found if not is_outdone(*each))
+
+    def _named_by(self, row: Weighed) -> list[int]:
+        """A disclosure passes the threshold of its own rule, and often of a few that are akin."""
+        passed = np.flatnonzero(_rounded(row.score) >= self._thresholds)
+        if not len(passed):
+            return []
+        named = row.topic[passed] >= row.topic[passed].max() - _NEARLY_AS_CLOSE
+        named |= row.score[passed] > row.score[passed][named].max()
+        named |= row.anchored[passed] > 0
+        return [int(column) for column in passed[named]]
+
+    def _best(self, weighed: list[Weighed]) -> Iterator[Evidence]:
+        for column, threshold in enumerate(self._thresholds):
+            ranked = sorted(weighed, key=lambda row: (-row.score[column], -row.odds[column]))
+            for row in ranked[:MOST_A_RULE]:
+                odds, topic = float(row.odds[column]), float(row.topic[column])
+                finding, settled = self._finding(row, column), bool(row.anchored[column])
+                yield Evidence(finding, float(threshold), odds, topic, row.fact, row.rank, settled)
+
+    def _finding(self, row: Weighed, column: int) -> Finding:
+        rule = self._rules[column]
+        return Finding.at(
+            row.passage.part,
+            row.passage.span,
+            detector="rules",
+            rule=rule.id,
+            level=rule.level,
+            score=float(_rounded(row.score[column])),
+            why=_why(row, column),
+        )
+
+
+def _rounded(scores: Vectors) -> Vectors:
+    """As a verdict shows them, so that the score shown is the one that was compared."""
+    return np.round(scores.astype(np.float64), 3)
+
+
+def _why(row: Weighed, column: int) -> str:
+    """It goes on topics in clear, so it quotes neither the message nor the rule."""
+    figures = f"topic {row.topic[column]:.2f}, rank {row.rank:.2f}"
+    if row.fact is None:
+        return f"its words are close to the rule's ({figures})"
+    figures = f"fact {row.fact:.2f}, {figures}"
+    if row.anchored[column] > 0:
+        return f"like one of the rule's examples ({figures})"
+    subject = "states" if len(row.sentences) == 1 else "two sentences together state"
+    return f"{subject} a specific fact on the rule's subject ({figures})"

@@ -1,0 +1,56 @@
+"""Where a rule's line lies when the organisation has not calibrated it."""
+
+import hashlib
+import math
+from functools import cache
+from typing import Literal
+
+import orjson
+from pydantic import BaseModel
+
+from gateway.inference.folder import SCORER
+from gateway.policy.calibration import Calibration, Line
+from gateway.policy.rulebook import Rule, Rulebook
+
+MANIFEST = SCORER / "manifest.json"
+A_DOZEN = 12
+
+
+class ScorerManifest(BaseModel):
+    """The part of the shipped manifest that the runtime uses."""
+
+    format: Literal[1]
+    version: str
+    line: Line
+    """For a dozen rules that the scorer has never seen."""
+    growth: float
+    """How far the line rises when the rulebook grows e times, to keep the rate of alarms."""
+    lowest: float
+    """Below this, harmless talk about a rule's topic is flagged too often, whatever the mail."""
+    starter: dict[str, Line]
+    """By fingerprint. Ordinary mail comes nearer to these rules than to most."""
+
+
+@cache
+def manifest() -> ScorerManifest:
+    return ScorerManifest.model_validate_json(MANIFEST.read_bytes())
+
+
+def fingerprint(rule: Rule, scorer_version: str | None = None) -> str:
+    """Examples are left out, so that adding one does not undo a calibration."""
+    described = orjson.dumps([scorer_version or manifest().version, sorted(rule.text)])
+    return "f" + hashlib.sha256(described).hexdigest()[:11]
+
+
+def lines_of(rulebook: Rulebook, calibration: Calibration) -> list[Line]:
+    shipped = manifest()
+    rise = shipped.growth * math.log(max(1, len(rulebook.rules) / A_DOZEN))
+    measured = {(line.id, line.fingerprint): line for line in calibration.rules}
+
+    def line_of(rule: Rule) -> Line:
+        if own := measured.get((rule.id, fingerprint(rule))):
+            return Line(likely=own.likely, sure=own.sure)
+        line = shipped.starter.get(fingerprint(rule), shipped.line)
+        return Line(likely=round(line.likely + rise, 3), sure=round(line.sure + rise, 3))
+
+    return [line_of(rule) for rule in rulebook.rules]

@@ -1,0 +1,151 @@
+"""The two ways to weigh a window of sentences against the rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from gateway.detectors.rules.compiled import CompiledRule
+from gateway.detectors.rules.evidence import Passage
+from gateway.detectors.rules.odds import probability
+from gateway.detectors.rules.scoring import Scores, Scoring
+from gateway.detectors.rules.textrank import TextRank
+from gateway.inference.encoded import Encoded, Vectors
+from gateway.inference.encoder import Encoder
+
+Window = Sequence[Passage]
+
+LEAD = 0.35
+"""A sentence whose WS × cosine reaches this is read again with each of its neighbours."""
+_SOME_FACT = -3
+_HANDICAP_OF_A_PAIR = 0.5
+"""Pairs are further chances for a false alarm."""
+_PUBLISHED_CEILING = 0.89
+"""The published method is not calibrated, so by default it flags and never holds."""
+
+
+@dataclass(frozen=True)
+class Weighed:
+    """A passage, and an entry for each rule."""
+
+    passage: Passage
+    sentences: tuple[int, ...]
+    """Its place in the window."""
+    rank: float
+    fact: float | None
+    topic: Vectors
+    odds: Vectors
+    score: Vectors
+    anchored: Vectors
+
+
+class ByScorer:
+    """Every sentence is scored alone, so nothing around it can lower its score. TextRank then
+    picks the sentences that lead towards a rule, and context is read around those.
+    """
+
+    def __init__(self, rules: Sequence[CompiledRule], textrank: TextRank, encoder: Encoder) -> None:
+        self._scoring = Scoring(rules)
+        self._textrank = textrank
+        self._encoder = encoder
+
+    def __call__(self, windows: Sequence[Window]) -> list[list[Weighed]]:
+        encoded = self._encode(windows)
+        scores = [self._scoring(sentences) for sentences in encoded]
+        weighed, pairs = [], []
+        for window, sentences, scored in zip(windows, encoded, scores, strict=True):
+            ranks = self._textrank.rank([self._textrank.node(each.text) for each in window])
+            places = [(place,) for place in range(len(window))]
+            weighed.append(_rows(window, places, ranks, sentences, scored))
+            pairs.append((_pairs(window, ranks, sentences, scored), ranks))
+        joined = self._encode([list(found.values()) for found, _ in pairs])
+        for rows, (found, ranks), together, alone in zip(
+            weighed, pairs, joined, scores, strict=True
+        ):
+            if found:
+                excused = alone.like_counterexample[np.array(list(found))].max(axis=1)
+                scored = self._scoring(together, _HANDICAP_OF_A_PAIR, excused)
+                rows += _rows(list(found.values()), list(found), ranks, together, scored)
+        return weighed
+
+    def _encode(self, windows: Sequence[Window]) -> list[Encoded]:
+        encoded = self._encoder.encode([passage.text for window in windows for passage in window])
+        bounds = accumulate(map(len, windows), initial=0)
+        return [encoded[start:stop] for start, stop in pairwise(bounds)]
+
+
+class AsPublished:
+    """WS × cosine on noun-weighted static vectors. At k the score is 0.5."""
+
+    def __init__(self, rules: Sequence[CompiledRule], textrank: TextRank, k: float) -> None:
+        self._first_wordings = [
+            *accumulate((len(each.rule.text) for each in rules[:-1]), initial=0)
+        ]
+        self._textrank = textrank
+        self._k = k
+
+    def __call__(self, windows: Sequence[Window]) -> list[list[Weighed]]:
+        return [self._weigh(window) for window in windows]
+
+    def _weigh(self, window: Window) -> list[Weighed]:
+        nodes = [self._textrank.node(passage.text) for passage in window]
+        ranks = self._textrank.rank(nodes)
+        topic = np.maximum.reduceat(
+            self._textrank.rule_cosines(nodes), self._first_wordings, axis=1
+        )
+        # WS below 1 counts as 1, or filler could push a disclosure under k.
+        weight = np.maximum(ranks, 1)[:, None] * topic
+        above = 0.5 + (_PUBLISHED_CEILING - 0.5) * (1 - self._k / np.maximum(weight, self._k))
+        score = np.where(weight > self._k, above, 0.49 * np.maximum(weight, 0) / self._k)
+        unanchored = np.zeros(topic.shape[1], np.float32)
+        return [
+            Weighed(
+                passage,
+                (row,),
+                float(ranks[row]),
+                None,
+                topic[row],
+                weight[row],
+                score[row],
+                unanchored,
+            )
+            for row, passage in enumerate(window)
+        ]
+
+
+def _pairs(
+    window: Window, ranks: Vectors, sentences: Encoded, scores: Scores
+) -> dict[tuple[int, ...], Passage]:
+    nearest = np.maximum(scores.topic, scores.like_example).max(axis=1)
+    leads = np.maximum(ranks, 1) * nearest >= LEAD
+    return {
+        (first, first + 1): passage
+        for first in range(len(window) - 1)
+        if leads[first : first + 2].any()
+        and sentences.facts[first : first + 2].max() > _SOME_FACT
+        and (passage := window[first].joined(window[first + 1]))
+    }
+
+
+def _rows(
+    passages: Window,
+    places: Sequence[tuple[int, ...]],
+    ranks: Vectors,
+    encoded: Encoded,
+    scores: Scores,
+) -> list[Weighed]:
+    facts, anchored = probability(encoded.facts), scores.anchored
+    return [
+        Weighed(
+            passage,
+            places[row],
+            float(ranks[list(places[row])].max()),
+            float(facts[row]),
+            scores.topic[row],
+            scores.odds[row],
+            scores.score[row],
+            anchored[row],
+        )
+        for row, passage in enumerate(passages)
+    ]
