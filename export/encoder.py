@@ -1,6 +1,7 @@
 """Exports the encoder's graphs without their weights, which the runtime attaches itself."""
 
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
@@ -14,9 +15,10 @@ GRAPH_TYPES = {"fp32": torch.float32, "fp16": torch.float16}
 
 def load_bert(weights: Path, dtype: torch.dtype = torch.float32) -> BertModel:
     config = BertConfig.from_json_file(weights / "config.json")
-    return BertModel.from_pretrained(
+    bert: BertModel = BertModel.from_pretrained(
         weights, config=config, dtype=dtype, attn_implementation="eager", use_safetensors=True
-    ).eval()
+    )
+    return bert
 
 
 def export_graphs(weights: Path, folder: Path) -> None:
@@ -57,6 +59,7 @@ def _graph(bert: BertModel) -> onnx.ModelProto:
     for node in graph.node:
         node.input[:] = [names.get(name, name) for name in node.input]
     # The exporter's notes hold stack traces, with the paths of the machine that ran it.
+    annotated: Any
     for annotated in (model, graph, *graph.node, *graph.input, *graph.output):
         del annotated.metadata_props[:]
     onnx.checker.check_model(model)

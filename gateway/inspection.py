@@ -10,6 +10,7 @@ import structlog
 
 from gateway.detectors.rules.compiled import compile_rules, texts_of
 from gateway.detectors.rules.evidence import Evidence
+from gateway.detectors.rules.lines import lines_of
 from gateway.document import Document, Gap, Reason
 from gateway.inference.encoded import Encoded
 from gateway.message import Message
@@ -84,7 +85,8 @@ class Inspector:
         texts = texts_of(rulebook)
         await self._encode([text for text in texts if text not in self._encoded], models)
         self._encoded = {text: self._encoded[text] for text in texts}
-        rules = compile_rules(rulebook, configuration.calibration, self._encoded)
+        lines = lines_of(rulebook, configuration.calibration)
+        rules = compile_rules(rulebook, lines, self._encoded)
         return Snapshot.of(policy, rules, models)
 
     async def inspect(self, message: Message, snapshot: Snapshot | None = None) -> Verdict:

@@ -21,7 +21,6 @@ from gateway.reading.mail_headers import envelope_from_headers
 from gateway.text.sentences import sentence_text
 
 Side = Literal["train", "calibrate", "report"]
-_SIDES: tuple[Side, ...] = (*["train"] * 3, *["calibrate"] * 2, *["report"] * 5)
 _OUTSIDE = Envelope(recipients=("someone@outside.example",))
 
 
@@ -63,4 +62,5 @@ def sentences_of(document: Document) -> list[str]:
 
 
 def _side(key: str) -> Side:
-    return _SIDES[int.from_bytes(hashlib.sha256(key.encode()).digest()) % len(_SIDES)]
+    tenth = int.from_bytes(hashlib.sha256(key.encode()).digest()) % 10
+    return "train" if tenth < 3 else "calibrate" if tenth < 5 else "report"

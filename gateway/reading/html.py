@@ -80,7 +80,7 @@ class _Walk:
                 gap = _BREAK_AFTER.get(node.tag or "", "")
                 self.shown.append(gap if gap == "\n\n" else "")
                 inside = preformatted or node.tag in ("pre", "textarea")
-                children = [*node.iter(include_text=True), gap]
+                children: list[LexborNode | str] = [*node.iter(include_text=True), gap]
                 pending += [(child, inside) for child in reversed(children)]
 
     def _enter(self, node: LexborNode) -> bool:

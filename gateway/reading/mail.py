@@ -79,9 +79,9 @@ def _content(part: MimePart, charset: str | None) -> Iterator[Piece]:
     if media_type in _ENCRYPTED_TYPES or part.get_param("smime-type") == "enveloped-data":
         yield Unread(Reason.ENCRYPTED, "encrypted mail")
     elif part.is_multipart():
-        for name, text in (("preamble", part.preamble), ("epilogue", part.epilogue)):
+        for place, text in (("preamble", part.preamble), ("epilogue", part.epilogue)):
             if text and text.strip():
-                yield Member(name, raw_bytes(text), False, "text/plain", charset)
+                yield Member(place, raw_bytes(text), False, "text/plain", charset)
     else:
         # Much real mail declares parts and has none. Clients show it as text.
         if media_type.startswith("multipart/"):

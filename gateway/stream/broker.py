@@ -27,6 +27,10 @@ class Start:
     offset: int | None = None
     partition: int | None = None
 
+    @property
+    def milliseconds(self) -> int:
+        return int(self.time.timestamp() * 1000) if self.time else -1
+
 
 def credentials(stream: Stream) -> CredentialsT | None:
     context = _tls_context(stream.tls) if stream.tls.enabled else None
@@ -65,14 +69,13 @@ async def read_back(stream: Stream, topic: str, start: Start) -> AsyncIterator[C
                 raise OutgateError(f"{topic} has no partition {start.partition}.")
         consumer.assign(partitions)
         ends = await consumer.end_offsets(partitions)
-        since = start.time.timestamp() * 1000 if start.time else 0
         for partition, offset in (await _first_offsets(consumer, partitions, start)).items():
             consumer.seek(partition, min(offset, ends[partition]))
         while behind := [each for each in partitions if await consumer.position(each) < ends[each]]:
             for partition, records in (await consumer.getmany(*behind, timeout_ms=1000)).items():
                 for record in records:
                     # Producers stamp records, so times are not strictly in order.
-                    if record.offset < ends[partition] and record.timestamp >= since:
+                    if record.offset < ends[partition] and record.timestamp >= start.milliseconds:
                         yield record
 
 
@@ -81,7 +84,7 @@ async def _first_offsets(
 ) -> dict[TopicPartition, int]:
     offsets = await consumer.beginning_offsets(partitions)
     if start.time:
-        wanted = dict.fromkeys(partitions, int(start.time.timestamp() * 1000))
+        wanted = dict.fromkeys(partitions, start.milliseconds)
         found = await consumer.offsets_for_times(wanted)
         offsets |= {partition: first.offset for partition, first in found.items() if first}
     return {partition: max(offset, start.offset or 0) for partition, offset in offsets.items()}

@@ -2,12 +2,13 @@
 
 import asyncio
 import contextlib
+from collections.abc import Coroutine
 from typing import Any, cast
 
 import faust
 import orjson
 import structlog
-from faust.types import EventT, StreamT
+from faust.types import EventT
 
 from gateway.audit.records import Record, decision_record, policy_record, sealed
 from gateway.errors import OutgateError
@@ -89,12 +90,12 @@ class _Worker:
         if self._app.crashed:
             raise self._app.crash_reason or RuntimeError()
 
-    async def _consume(self, stream: StreamT[bytes]) -> None:
+    async def _consume(self, stream: Any) -> None:
         async for event in stream.noack().events():
             await self._room.acquire()  # Backpressure: Faust stops fetching when its buffer fills.
             self._watch(self._handle(event))
 
-    async def _handle(self, event: EventT) -> None:
+    async def _handle(self, event: EventT[bytes]) -> None:
         record = event.message
         position = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
         await asyncio.gather(
@@ -105,7 +106,7 @@ class _Worker:
         event.ack()
         self._room.release()
 
-    async def _answer(self, event: EventT, position: Record) -> list[tuple[str, Record]]:
+    async def _answer(self, event: EventT[bytes], position: Record) -> list[tuple[str, Record]]:
         parsed = parse_event(event.message.value, event.message.key)
         answers = []
         if isinstance(parsed, Event):
@@ -132,10 +133,10 @@ class _Worker:
         key = record["id"] and record["id"].encode()
         await self._app.producer.send_and_wait(topic, key, orjson.dumps(record), None, None, None)
 
-    async def _log_partitions(self, app: faust.App, assigned: set[Any], **_: Any) -> None:
-        log.info("partitions assigned", partitions=sorted(each.partition for each in assigned))
+    async def _log_partitions(self, app: faust.App, /, *sent: Any, **_: Any) -> None:
+        log.info("partitions assigned", partitions=sorted(each.partition for each in sent[0]))
 
-    def _watch(self, work: Any) -> None:
+    def _watch(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._ended)

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 
 import rjieba
 
@@ -52,5 +53,5 @@ def _is_noun(word: str) -> bool:
 @cache
 def _chinese_nouns() -> frozenset[str]:
     """From jieba's dictionary: its tagger is far too slow, and caches in a shared folder."""
-    dictionary = distribution("jieba").locate_file("jieba/dict.txt").read_text(encoding="utf-8")
+    dictionary = Path(str(distribution("jieba").locate_file("jieba/dict.txt"))).read_text("utf-8")
     return frozenset(re.findall(r"^(\S+) \d+ (?:n\w*|vn|an)$", dictionary, re.MULTILINE))

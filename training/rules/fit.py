@@ -71,7 +71,7 @@ class Trainee:
         order = torch.tensor([len(row) for row in ids]).argsort()
         table = self.scorer.encoder.bert.embeddings.word_embeddings
         vectors, facts = [], []
-        for group in order.split(23):
+        for group in torch.split(order, 23):
             rows = [ids[index] for index in group]
             padded = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-1)
             # Few distinct shapes, because the CPU's kernels are compiled for each.
@@ -119,8 +119,8 @@ def _loss(trainee: Trainee, batch: Batch, ordinary: list[str], bank: torch.Tenso
     """`bank` is the latest vector of every subject's rule. The batch's rows are updated."""
     texts = [batch.wordings, [example.text for example in batch.examples], ordinary]
     vectors, all_facts = trainee.read([text for group in texts for text in group])
-    wordings, sentences, ordinary_vectors = vectors.split([len(group) for group in texts])
-    _, facts, ordinary_facts = all_facts.split([len(group) for group in texts])
+    wordings, sentences, ordinary_vectors = torch.split(vectors, [len(group) for group in texts])
+    _, facts, ordinary_facts = torch.split(all_facts, [len(group) for group in texts])
     by_language = wordings.view(len(batch.kinds), len(LANGUAGES), -1).transpose(0, 1)
     means = functional.normalize(by_language.detach().sum(dim=0))
     bank[batch.subjects] = means[: len(batch.subjects)]

@@ -28,9 +28,9 @@ def fit_lines(odds: Vectors, rate: float, lowest: float) -> list[Line]:
     scale = max(float((ranked[:_TAIL] - start).mean()), 1e-3)
 
     def lines_at(each: float) -> Vectors:
-        if each > share:
-            return np.maximum(ranked[min(int(each * count), count - 1)], lowest)
-        return np.maximum(start + scale * np.log(share / each), lowest)
+        in_tail = start + scale * np.log(share / each)
+        lines: Vectors = np.maximum(ranked[int(each * count)] if each > share else in_tail, lowest)
+        return lines
 
     def expected(lines: Vectors) -> float:
         """Rules often fire on the same message, which then counts once."""
@@ -49,7 +49,7 @@ def fit_lines(odds: Vectors, rate: float, lowest: float) -> list[Line]:
         return next(fitting, np.maximum(ranked[0] + scale, lowest))
 
     likely = lowest_lines_for(rate)
-    sure = np.maximum(likely + max(scale * np.log(_RARER_WHEN_SURE), _NARROWEST), lowest)
+    sure = likely + max(scale * np.log(_RARER_WHEN_SURE), _NARROWEST)
     return [
         Line(likely=round(float(low), 3), sure=round(float(high), 3))
         for low, high in zip(likely, sure, strict=True)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gateway.detectors.rules.lines import lines_of
 from gateway.inference.encoded import Encoded, Vectors, unit
-from gateway.policy.calibration import Calibration, Line
+from gateway.policy.calibration import Line
 from gateway.policy.rulebook import Rule, Rulebook
 from gateway.text.normalise import normalise
 from gateway.text.sentences import as_sentence, sentence_text, split_sentences
@@ -32,10 +31,10 @@ def texts_of(rulebook: Rulebook) -> list[str]:
 
 
 def compile_rules(
-    rulebook: Rulebook, calibration: Calibration, encoded: Mapping[str, Encoded]
+    rulebook: Rulebook, lines: Sequence[Line], encoded: Mapping[str, Encoded]
 ) -> tuple[CompiledRule, ...]:
     compiled = []
-    for rule, line in zip(rulebook.rules, lines_of(rulebook, calibration), strict=True):
+    for rule, line in zip(rulebook.rules, lines, strict=True):
         wordings, examples, counterexamples = (
             _stacked([encoded[text] for text in group]) for group in _texts(rule)
         )
@@ -49,7 +48,7 @@ def compile_rules(
 
 def _texts(rule: Rule) -> tuple[list[str], list[str], list[str]]:
     """Every sentence of a counterexample must pass. An example may need all of its own."""
-    counterexamples = []
+    counterexamples: list[str] = []
     for text in rule.counterexamples:
         view = normalise(text).text
         sentences = [sentence_text(view, span) for span in split_sentences(view)]

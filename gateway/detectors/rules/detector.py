@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gateway.detectors.rules.compiled import CompiledRule
 from gateway.detectors.rules.evidence import MOST_A_RULE, Evidence, sentences_in
@@ -102,9 +103,9 @@ class Rules:
         )
 
 
-def _rounded(scores: Vectors) -> Vectors:
+def _rounded(scores: Vectors) -> NDArray[np.float64]:
     """As a verdict shows them, so that the score shown is the one that was compared."""
-    return np.round(scores.astype(np.float64), 3)
+    return scores.astype(np.float64).round(3)
 
 
 def _why(row: Weighed, column: int) -> str:

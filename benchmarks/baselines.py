@@ -1,0 +1,52 @@
+"""Simpler ways to score documents. Each gives a row a document, and a column a rule."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from gateway.document import Document
+from gateway.inference.encoded import Vectors, unit
+from gateway.inference.encoder import Encoder
+from gateway.policy.rulebook import Rulebook
+from gateway.policy.schema import RuleSettings
+from gateway.text.sentences import as_sentence
+from gateway.text.words import content_words
+from training.ordinary import sentences_of
+from training.rules.evaluation import highest_odds, rules_detector
+
+Baseline = Callable[[Rulebook, Sequence[Document]], Vectors]
+
+
+def keywords(rulebook: Rulebook, documents: Sequence[Document]) -> Vectors:
+    """The share of a wording's content words that one sentence holds."""
+    wordings = [[_words(as_sentence(text)) for text in rule.text] for rule in rulebook.rules]
+    scores = np.zeros((len(documents), len(wordings)), np.float32)
+    for row, document in enumerate(documents):
+        for words in map(_words, sentences_of(document)):
+            shares = [max(len(words & each) / len(each) for each in rule) for rule in wordings]
+            scores[row] = np.maximum(scores[row], shares)
+    return scores
+
+
+def published(encoder: Encoder) -> Baseline:
+    def score(rulebook: Rulebook, documents: Sequence[Document]) -> Vectors:
+        rules = rules_detector(rulebook, encoder, RuleSettings(method="published"))
+        return highest_odds(rules, documents, len(rulebook.rules))
+
+    return score
+
+
+def cosine(encoder: Encoder) -> Baseline:
+    def score(rulebook: Rulebook, documents: Sequence[Document]) -> Vectors:
+        wordings = (encoder.encode([*map(as_sentence, rule.text)]) for rule in rulebook.rules)
+        rules = unit(np.array([each.vectors.sum(axis=0) for each in wordings]))
+        sentences = [sentences_of(document) for document in documents]
+        encoder.encode([text for group in sentences for text in group])
+        cosines = (encoder.encode(group).vectors @ rules.T for group in sentences)
+        return np.array([each.max(axis=0, initial=-1) for each in cosines])
+
+    return score
+
+
+def _words(sentence: str) -> set[str]:
+    return {word.text for word in content_words(sentence)}

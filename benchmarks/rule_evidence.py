@@ -1,0 +1,247 @@
+"""Rule evidence on subjects and senders that were left out of training. Prints Markdown."""
+
+import argparse
+import random
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+from unittest import mock
+
+import numpy as np
+
+from benchmarks import baselines
+from benchmarks.planting import Planted, append, body_of, plant
+from gateway.detectors.rules import weighing
+from gateway.detectors.rules.detector import Rules
+from gateway.detectors.rules.textrank import TextRank
+from gateway.document import Document
+from gateway.inference.folder import encoder_folder
+from gateway.inspection import SLICE
+from gateway.logs import configure_logging
+from gateway.policy.rulebook import Rulebook
+from gateway.verdict import Finding
+from training.ordinary import Side, policy_documents, real_mail
+from training.rules.evaluation import (
+    RememberingEncoder,
+    as_document,
+    in_slices,
+    rulebook_of,
+    rules_detector,
+)
+from training.rules.subjects import LANGUAGES, Subject, load_harmless, load_subjects
+
+_RULES_A_BOOK = 10
+_FIFTY_PAGES = 40_000
+"""Chinese characters."""
+_MESSAGES_A_THREAD = 30
+
+Setting = Callable[[str, str], Planted]
+"""Puts a sentence of a language among other text."""
+
+
+@dataclass(frozen=True)
+class Book:
+    subjects: Sequence[Subject]
+    rulebook: Rulebook
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of public data sets")
+    parser.add_argument("--dev", action="store_true", help="the splits that may be tuned on")
+    arguments = parser.parse_args()
+    configure_logging()
+    bench = Bench(arguments.data, *(("dev", "calibrate") if arguments.dev else ("test", "report")))
+    for table in (bench.methods, bench.rulebooks, bench.surroundings, bench.context):
+        table()
+        print(flush=True)
+
+
+class Bench:
+    def __init__(self, data: Path, split: Literal["dev", "test"], side: Side) -> None:
+        self._encoder = RememberingEncoder(encoder_folder("int8"))
+        self._subjects = load_subjects(split)
+        samples = [(each, each.read()) for each in real_mail(data) if each.side != "train"]
+        self._mail = [read for each, read in samples if each.side == side]
+        self._calibration = [read for each, read in samples if each.side == "calibrate"]
+        self._bodies = {
+            one: [
+                body_of(read) for each, read in samples if (each.side, each.language) == (side, one)
+            ]
+            for one in LANGUAGES
+        }
+        self._policy = "\n".join(
+            body_of(each.read()) for each in policy_documents(data) if each.side == side
+        )
+        print(f"{len(self._subjects)} subjects, {len(self._mail):,} real messages\n")
+
+    def methods(self) -> None:
+        _heading(
+            "Method", "Found, English", "Found, Chinese", "Near misses flagged", "Mail flagged"
+        )
+        plain = RememberingEncoder(encoder_folder("int8", adapter=None))
+        for name, baseline in (
+            ("Keywords", baselines.keywords),
+            ("Published method", baselines.published(plain)),
+            ("Plain cosine", baselines.cosine(plain)),
+        ):
+            _row(name, *self._of_baseline(baseline))
+        _row("Shipped scorer", *self._of_scorer(self._books()))
+
+    def rulebooks(self) -> None:
+        _heading("Rules", "Found, English", "Found, Chinese", "Near misses flagged", "Mail flagged")
+        _row("Worded as a policy sentence", *self._of_scorer(self._books(wording=1)))
+        _row("In English only", *self._of_scorer(self._books(["en"])))
+        _row("In Chinese only", *self._of_scorer(self._books(["zh"])))
+        everything = Book(self._subjects, rulebook_of(self._subjects))
+        _row(f"All {len(self._subjects)} in one rulebook", *self._of_scorer([everything]))
+        harmless = [as_document(text) for text in load_harmless(held_out=True)]
+        pages = [
+            as_document(self._policy[start : start + _FIFTY_PAGES // 10])
+            for start in range(0, _FIFTY_PAGES * 5, _FIFTY_PAGES // 10)
+        ]
+        for name, documents in (
+            ("Harmless specific sentences", harmless),
+            ("Five-page policy texts", pages),
+        ):
+            shares = [_flagged(self._rules(book), documents) for book in self._books()]
+            print(f"\n{name} flagged: {np.mean(shares):.1%} of {len(documents)}")
+
+    def surroundings(self) -> None:
+        chance = random.Random(0)
+        threads = {
+            one: "\n".join(
+                "> " * depth + line
+                for depth, body in enumerate(bodies[:_MESSAGES_A_THREAD])
+                for line in body.splitlines()
+            )
+            for one, bodies in self._bodies.items()
+        }
+        settings: dict[str, Setting] = {
+            "Alone": _alone,
+            "Inside a real message": lambda text, one: plant(
+                text, chance.choice(self._bodies[one]), chance
+            ),
+            "In 50 pages of policy": lambda text, _: plant(
+                text, self._policy[:_FIFTY_PAGES], chance
+            ),
+            f"After a thread of {_MESSAGES_A_THREAD} messages": lambda text, one: append(
+                text, threads[one]
+            ),
+        }
+        _heading("Disclosure", "Found, English", "Found, Chinese")
+        for name, setting in settings.items():
+            _row(name, *(self._found(self._books(), one, setting) for one in LANGUAGES))
+
+    def context(self) -> None:
+        def measure(name: str) -> None:
+            chance = random.Random(0)
+
+            def in_mail(text: str, language: str) -> Planted:
+                return plant(text, chance.choice(self._bodies[language]), chance)
+
+            found = [self._found(self._books(), one, in_mail, spread=True) for one in LANGUAGES]
+            flagged = [_flagged(self._rules(book), self._mail) for book in self._books()]
+            _row(name, float(np.mean(found)), float(np.mean(flagged)))
+
+        _heading("Context", "Two-sentence secrets found", "Mail flagged")
+        with mock.patch.object(weighing, "LEAD", np.inf):
+            measure("None: each sentence alone")
+        with mock.patch.object(TextRank, "rank", lambda _, nodes: np.ones(len(nodes))):
+            measure("Leads by cosine alone (WS = 1)")
+        measure("Leads by TextRank, as shipped")
+
+    def _books(self, languages: Sequence[str] = LANGUAGES, wording: int = 0) -> list[Book]:
+        count = len(self._subjects) // _RULES_A_BOOK
+        groups = (self._subjects[first::count] for first in range(count))
+        return [Book(group, rulebook_of(group, languages, wording)) for group in groups]
+
+    def _rules(self, book: Book) -> Rules:
+        return rules_detector(book.rulebook, self._encoder)
+
+    def _of_scorer(self, books: list[Book]) -> list[float]:
+        near = [_flagged(self._rules(book), _near_misses(book)) for book in books]
+        mail = [_flagged(self._rules(book), self._mail) for book in books]
+        found = [self._found(books, language, _alone) for language in LANGUAGES]
+        return [*found, float(np.mean(near)), float(np.mean(mail))]
+
+    def _of_baseline(self, score: baselines.Baseline) -> list[float]:
+        """Its threshold is the one that flags 1% of the calibration mail."""
+        rows = []
+        for book in self._books():
+            line = np.quantile(score(book.rulebook, self._calibration).max(axis=1), 0.99)
+            row = []
+            for language in LANGUAGES:
+                cases = [
+                    (column, as_document(text))
+                    for column, subject in enumerate(book.subjects)
+                    for text in subject.disclosures[language]
+                ]
+                scores = score(book.rulebook, [document for _, document in cases])
+                row.append(np.mean(scores[np.arange(len(cases)), [at for at, _ in cases]] > line))
+            for documents in (_near_misses(book), self._mail):
+                row.append(np.mean(score(book.rulebook, documents).max(axis=1) > line))
+            rows.append(row)
+        return [float(mean) for mean in np.mean(rows, axis=0)]
+
+    def _found(
+        self, books: list[Book], language: str, setting: Setting, *, spread: bool = False
+    ) -> float:
+        """The share with a finding that names the right rule, at the planted sentence."""
+        found = []
+        for book in books:
+            rules = self._rules(book)
+            for subject in book.subjects:
+                texts = (
+                    [" ".join(subject.spread[language])]
+                    if spread
+                    else subject.disclosures[language]
+                )
+                for planted in (setting(text, language) for text in texts):
+                    found.append(
+                        any(each.rule == subject.id for each in _findings_at(rules, planted))
+                    )
+        return float(np.mean(found))
+
+
+def _findings_at(rules: Rules, planted: Planted) -> list[Finding]:
+    """Slices are judged one by one, so those away from the planted sentence need not be run."""
+    slices = [
+        piece
+        for piece in as_document(planted.text).slices(SLICE)
+        if any(planted.holds((part.offset, part.offset + len(part.text))) for part in piece.parts)
+    ]
+    return [each for found in rules.detect(slices) for each in found if planted.holds(each.span)]
+
+
+def _flagged(rules: Rules, documents: Sequence[Document]) -> float:
+    owners, slices = in_slices(documents)
+    flagged = {owner for owner, found in zip(owners, rules.detect(slices), strict=True) if found}
+    return len(flagged) / len(documents)
+
+
+def _near_misses(book: Book) -> list[Document]:
+    texts = (text for each in book.subjects for one in LANGUAGES for text in each.near_misses[one])
+    return [as_document(text) for text in texts]
+
+
+def _alone(text: str, _language: str) -> Planted:
+    return Planted(text, (0, len(text)))
+
+
+def _heading(*names: str) -> None:
+    _cells(names)
+    _cells(["---", *["---:"] * (len(names) - 1)])
+
+
+def _row(name: str, *shares: float) -> None:
+    _cells([name, *(f"{share:.1%}" for share in shares)])
+
+
+def _cells(cells: Iterable[str]) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,192 @@
+import numpy as np
+import pytest
+
+from gateway.detectors.rules.calibrating import fit_lines
+from gateway.detectors.rules.lines import fingerprint, lines_of, manifest
+from gateway.errors import OutgateError
+from gateway.inference.folder import ADAPTER, encoder_folder
+from gateway.inference.weights import sha256_of
+from gateway.inference.word_vectors import WordVectors, converted
+from gateway.inspection import SLICE
+from gateway.policy.calibration import Calibration
+from gateway.policy.loading import load_configuration
+from gateway.policy.rulebook import Rulebook
+from gateway.policy.schema import RuleSettings
+from tests.making import FLOOR_PRICE, configure, document, file, json_lines, mail, outgate
+from training.rules.evaluation import RememberingEncoder, rules_detector
+
+FLOOR = {
+    "id": "floor",
+    "level": "core",
+    "text": "The lowest price we will accept from a distributor",
+}
+LAYOFFS = {"id": "layoffs", "level": "ordinary", "text": "尚未宣布的裁员方案"}
+FILLER = [f"The library on street {number} opens at nine on weekdays." for number in range(100)]
+CODE_NAME = "Bluebird hatches on the ninth of May."
+
+
+@pytest.fixture(scope="module")
+def find():
+    encoder = RememberingEncoder(encoder_folder("int8"))
+
+    def findings(message, *rules, **settings):
+        rulebook = Rulebook.model_validate({"rules": rules or [FLOOR, LAYOFFS]})
+        detector = rules_detector(rulebook, encoder, RuleSettings(**settings))
+        read = document(file(message) if isinstance(message, str) else message)
+        return [each for found in detector.detect(list(read.slices(SLICE))) for each in found]
+
+    return findings
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        (FLOOR_PRICE, "floor"),
+        ("if they push we can drop to 41 a unit", "floor"),
+        ("对方要是再压价，我们最多能让到每台四十一块。", "floor"),
+        ("對方要是再壓價，我們最多能讓到每臺四十一塊。", "floor"),
+        ("Two hundred people at the Leeds plant will lose their jobs in March.", "layoffs"),
+        ("> If they push hard on the volume commitment, we can\n> drop to 41 a unit.", "floor"),
+    ],
+)
+def test_a_secret_in_other_words_or_another_language_is_found_and_its_rule_named(find, text, rule):
+    assert [finding.rule for finding in find(text)] == [rule]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The distributors' price list is on our website.",
+        "What is the lowest price you will accept?",
+        "Never tell a distributor our lowest price.",
+        "裁员方案属于公司秘密，请勿外传。",
+        "Your order of 41 units ships on Friday.",
+    ],
+)
+def test_a_near_miss_passes(find, text):
+    assert find(text) == []
+
+
+@pytest.mark.parametrize("position", [0, SLICE - 2, SLICE - 1, len(FILLER)])
+@pytest.mark.parametrize("method", ["scorer", "published"])
+def test_filler_cannot_lower_a_score(find, method, position):
+    secret = "The lowest we will accept from the distributor is 41 a unit."
+    (alone,) = find(secret, method=method)
+    buried = find(" ".join([*FILLER[:position], secret, *FILLER[position:]]), method=method)
+    assert max(each.score for each in buried if secret in each.excerpt) >= alone.score
+
+
+@pytest.mark.parametrize("position", [0, SLICE - 1])
+def test_a_secret_spread_over_two_sentences_is_found_even_across_windows(find, position):
+    topic, fact = (
+        "You asked who is affected by the job cuts.",
+        "It is everyone on the third floor in Leeds.",
+    )
+    assert find(topic) == find(fact) == []
+    (finding,) = find(" ".join([*FILLER[:position], topic, fact]))
+    assert (finding.rule, finding.excerpt) == ("layoffs", f"{topic} {fact}")
+
+
+def test_a_subject_line_is_context_for_the_body(find):
+    body = "It is everyone on the third floor in Leeds."
+    (finding,) = find(mail(body, subject="Who is affected by the job cuts"))
+    assert (finding.rule, finding.part, finding.excerpt) == ("layoffs", "body", body)
+
+
+def test_an_example_teaches_a_rule_what_its_wording_misses(find):
+    taught = FLOOR | {"examples": [CODE_NAME]}
+    assert find(CODE_NAME, FLOOR) == []
+    assert find(CODE_NAME, taught)[0].score >= 0.9
+    assert "examples" in find("Bluebird will hatch on the tenth of May.", taught)[0].why
+    assert find(FLOOR_PRICE, taught)
+
+
+def test_a_counterexample_excuses_its_like_and_nothing_else(find):
+    offer = "We can go down to 45 a unit on the clearance stock."
+    excused = FLOOR | {"counterexamples": [offer]}
+    assert find(offer, FLOOR)
+    for text in (offer, offer.replace("45", "38"), f"Here is our distributor price. {offer}"):
+        assert find(text, excused) == []
+    assert find("Our walk-away point with Brindlemoor is 18% off list, not a point more.", excused)
+
+
+def test_a_rule_can_have_its_own_threshold(find):
+    assert find(FLOOR_PRICE, FLOOR | {"threshold": 1}) == []
+    assert find(FLOOR_PRICE, FLOOR | {"threshold": 0.5}, threshold=1)
+
+
+def test_why_quotes_neither_the_message_nor_the_rule(find):
+    (finding,) = find(FLOOR_PRICE)
+    assert not {"push", "unit", "distributor", "price"} & set(finding.why.split())
+
+
+def test_the_published_method_finds_the_rules_words_above_k_and_only_flags(find):
+    echo = "We will accept a lowest distributor price of 41."
+    (finding,) = find(echo, method="published")
+    assert 0.5 <= finding.score < 0.9
+    assert find(echo, method="published", k=1) == []
+    assert find(FILLER[0], method="published") == []
+
+
+def test_a_vector_file_gives_the_published_method_its_words(tmp_path):
+    (tmp_path / "glove.txt").write_text("Price 1 0 0\nbanana 1 0.1 0\nlibrary 0 0 1\n")
+    (tmp_path / "note.txt").write_text("They brought us a banana yesterday.")
+    rules = {"method": "published", "vectors": "glove.txt"}
+    configure(tmp_path, [FLOOR], detectors={"rules": rules})
+    (verdict,) = json_lines(outgate("scan", tmp_path / "note.txt", "--json", "--config", tmp_path))
+    assert (verdict["action"], set(verdict["versions"]["models"])) == (
+        "flag",
+        {"encoder", "vectors"},
+    )
+
+
+def test_word2vec_files_are_read_and_pickles_are_not(tmp_path, monkeypatch):
+    monkeypatch.setenv("OUTGATE_CACHE", str(tmp_path))
+    (tmp_path / "a.vec").write_text("1 2\n價格 1 2\n")
+    (tmp_path / "a.bin").write_bytes("1 2\n價格 ".encode() + np.float32([1, 2]).tobytes())
+    (tmp_path / "a.kv").write_bytes(b"\x80\x04\x95 a pickle\n")
+    for name in ("a.vec", "a.bin"):
+        assert WordVectors(converted(tmp_path / name)).word_vector("价格").tolist() == [1, 2]
+    with pytest.raises(OutgateError, match="not a file of word vectors"):
+        converted(tmp_path / "a.kv")
+
+
+def test_the_shipped_lines_belong_to_the_shipped_scorer_and_starter_rules():
+    assert sha256_of(ADAPTER).startswith(manifest().version)
+    assert ADAPTER.stat().st_size < 25e6
+    assert set(map(fingerprint, load_configuration(None).rulebook.rules)) == set(manifest().starter)
+
+
+def test_a_calibration_holds_until_the_wording_changes():
+    def line(rule):
+        return lines_of(Rulebook.model_validate({"rules": rule}), calibration)[0]
+
+    (rule,) = Rulebook.model_validate({"rules": FLOOR}).rules
+    stored = {"id": "floor", "fingerprint": fingerprint(rule), "likely": 7, "sure": 8}
+    calibration = Calibration.model_validate({"format": 1, "rules": [stored]})
+    assert line(FLOOR | {"examples": CODE_NAME}).likely == 7
+    assert line(FLOOR | {"text": "Our prices"}) == manifest().line
+
+
+@pytest.mark.parametrize("rate", [0.005, 0.01, 0.05])
+def test_fitted_lines_give_the_chosen_rate_on_new_mail(rate):
+    chance = np.random.default_rng(0)
+
+    def odds(count):
+        return chance.gumbel(np.linspace(-6, 0, 12), 1, (count, 12)).astype(np.float32)
+
+    rates = []
+    for _ in range(20):
+        lines = fit_lines(odds(1000), rate, lowest=-5)
+        rates.append(
+            [
+                (odds(20_000) > [getattr(line, name) for line in lines]).any(axis=1).mean()
+                for name in ("likely", "sure")
+            ]
+        )
+    assert np.mean(rates, axis=0) == pytest.approx([rate, rate / 10], rel=0.35)
+
+
+def test_quiet_mail_cannot_pull_a_line_down_among_the_near_misses():
+    (line,) = fit_lines(np.full((200, 1), -20, np.float32), 0.01, lowest=-1)
+    assert line.likely == -1 < line.sure

@@ -1,0 +1,90 @@
+"""Runs the gateway's own rules detector in this process, on many rulebooks and the same text."""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from gateway.detectors.rules.compiled import compile_rules, texts_of
+from gateway.detectors.rules.detector import Rules
+from gateway.detectors.rules.lines import lines_of
+from gateway.document import Document, Part, Role
+from gateway.inference.encoded import Encoded, Vectors
+from gateway.inference.encoder import Encoder
+from gateway.inference.folder import ModelFolder
+from gateway.inference.providers import CPU
+from gateway.inspection import SLICE
+from gateway.policy.calibration import Calibration, Line
+from gateway.policy.rulebook import Rule, Rulebook
+from gateway.policy.schema import RuleSettings
+from gateway.processes.child import usable_cores
+from training.rules.subjects import LANGUAGES, Subject
+
+NO_EVIDENCE = -99.0
+_A_TURN = 256
+
+
+class RememberingEncoder(Encoder):
+    """Encodes each sentence once, on every core."""
+
+    def __init__(self, folder: ModelFolder) -> None:
+        super().__init__(folder, CPU)
+        self._known: dict[str, tuple[Vectors, float]] = {}
+
+    def encode(self, sentences: Sequence[str]) -> Encoded:
+        new = list(dict.fromkeys(text for text in sentences if text not in self._known))
+        turns = [new[start : start + _A_TURN] for start in range(0, len(new), _A_TURN)]
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            for turn, encoded in zip(turns, pool.map(super().encode, turns), strict=True):
+                self._known |= zip(
+                    turn, zip(encoded.vectors, encoded.facts, strict=True), strict=True
+                )
+        rows = [self._known[text] for text in sentences]
+        vectors = np.array([vector for vector, _ in rows], np.float32).reshape(-1, self.width)
+        return Encoded(vectors, np.array([fact for _, fact in rows], np.float32))
+
+
+def rulebook_of(
+    subjects: Iterable[Subject], languages: Sequence[str] = LANGUAGES, wording: int = 0
+) -> Rulebook:
+    return Rulebook(
+        rules=tuple(
+            Rule(id=each.id, level="core", text=tuple(each.rule[one][wording] for one in languages))
+            for each in subjects
+        )
+    )
+
+
+def rules_detector(
+    rulebook: Rulebook,
+    encoder: Encoder,
+    settings: RuleSettings | None = None,
+    line: Line | None = None,
+) -> Rules:
+    """With the default lines, unless one is given for all the rules."""
+    texts = texts_of(rulebook)
+    encoded = encoder.encode(texts)
+    lines = [line] * len(rulebook.rules) if line else lines_of(rulebook, Calibration())
+    rules = compile_rules(rulebook, lines, {text: encoded[[row]] for row, text in enumerate(texts)})
+    return Rules(settings or RuleSettings(), rules, encoder, encoder.word_vector)
+
+
+def highest_odds(rules: Rules, documents: Sequence[Document], rule_count: int) -> Vectors:
+    """A row for each document, and a column for each rule."""
+    owners, slices = in_slices(documents)
+    odds = np.full((len(documents), rule_count), NO_EVIDENCE, np.float32)
+    for owner, passages in zip(owners, rules.passages(slices), strict=True):
+        odds[owner] = np.max([odds[owner], *(passage.odds for passage in passages)], axis=0)
+    return odds
+
+
+def in_slices(documents: Sequence[Document]) -> tuple[list[int], list[Document]]:
+    """Every slice, and the index of the document that it is from."""
+    slices = [
+        (owner, each) for owner, whole in enumerate(documents) for each in whole.slices(SLICE)
+    ]
+    return [owner for owner, _ in slices], [each for _, each in slices]
+
+
+def as_document(text: str) -> Document:
+    return Document((Part.of("text", Role.BODY, text),))

@@ -1,0 +1,100 @@
+"""Calibrates the shipped scorer on development subjects and on mail that it was not trained on."""
+
+import math
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import orjson
+
+from gateway.detectors.rules.calibrating import fit_lines
+from gateway.detectors.rules.lines import A_DOZEN, MANIFEST, fingerprint
+from gateway.document import Document
+from gateway.inference import weights
+from gateway.inference.encoded import Vectors
+from gateway.inference.folder import ADAPTER, SCORER, encoder_folder
+from gateway.policy.calibration import Line
+from gateway.policy.loading import load_configuration
+from gateway.policy.rulebook import Rulebook
+from training.ordinary import real_mail
+from training.rules.evaluation import (
+    RememberingEncoder,
+    as_document,
+    highest_odds,
+    rulebook_of,
+    rules_detector,
+)
+from training.rules.fit import Recipe
+from training.rules.subjects import LANGUAGES, load_subjects
+
+_RATE = 0.007
+"""Under the 1% that is promised, because the rate is estimated from some 800 messages."""
+_STARTER_RATE = 0.01
+_NEAR_MISS_RATE = 0.08
+_ANY_LINE = Line(likely=0, sure=1)
+
+
+def write_manifest(data: Path, recipe: Recipe) -> None:
+    encoder = RememberingEncoder(encoder_folder("int8"))
+    mail = [sample.read() for sample in real_mail(data) if sample.side == "calibrate"]
+    subjects = load_subjects("dev")
+    near_misses = [
+        (column, as_document(text))
+        for column, subject in enumerate(subjects)
+        for language in LANGUAGES
+        for text in subject.near_misses[language]
+    ]
+
+    def odds_on(documents: list[Document], rulebook: Rulebook) -> Vectors:
+        rules = rules_detector(rulebook, encoder, line=_ANY_LINE)
+        return highest_odds(rules, documents, len(rulebook.rules))
+
+    rulebooks = [rulebook_of(subjects, wording=wording) for wording in (0, 1)]
+    on_mail = [odds_on(mail, rulebook) for rulebook in rulebooks]
+    own_rule = np.arange(len(near_misses)), [column for column, _ in near_misses]
+    on_near = [odds_on([each for _, each in near_misses], book)[own_rule] for book in rulebooks]
+
+    lowest = float(np.quantile(on_near, 1 - _NEAR_MISS_RATE))
+    by_mail = _passed_by(_RATE, on_mail, A_DOZEN)
+    likely = max(by_mail, lowest)
+    line = Line(likely=round(likely, 3), sure=round(_passed_by(_RATE / 10, on_mail, A_DOZEN), 3))
+    growth = (_passed_by(_RATE, on_mail, len(subjects)) - by_mail) / math.log(
+        len(subjects) / A_DOZEN
+    )
+
+    version = weights.sha256_of(ADAPTER)[:8]
+    starter = load_configuration(None).rulebook
+    starter_lines = fit_lines(odds_on(mail, starter), _STARTER_RATE, likely)
+    manifest = {
+        "format": 1,
+        "version": version,
+        "encoder": {"repository": weights.REPOSITORY, "revision": weights.REVISION},
+        "checksums": {
+            path.name: weights.sha256_of(path)
+            for path in sorted(SCORER.iterdir())
+            if path != MANIFEST
+        },
+        "trained_on": {"model_labelled_subjects": len(load_subjects("train")), **asdict(recipe)},
+        "calibrated_on": {"model_labelled_subjects": len(subjects), "real_messages": len(mail)},
+        "line": line.model_dump(),
+        "growth": round(growth, 3),
+        "lowest": round(lowest, 3),
+        "starter": {
+            fingerprint(rule, version): its_line.model_dump()
+            for rule, its_line in zip(starter.rules, starter_lines, strict=True)
+        },
+    }
+    MANIFEST.write_bytes(
+        orjson.dumps(manifest, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+    )
+
+
+def _passed_by(rate: float, on_mail: list[Vectors], size: int) -> float:
+    """The odds that this share of messages reach, over rulebooks of this size drawn at random."""
+    chance = np.random.default_rng(0)
+    highest = [
+        odds[:, chance.choice(odds.shape[1], size, replace=False)].max(axis=1)
+        for odds in on_mail
+        for _ in range(100)
+    ]
+    return float(np.quantile(highest, 1 - rate))
