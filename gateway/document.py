@@ -15,9 +15,16 @@ Places = tuple[tuple[int, str], ...]
 """Where each page, sheet or slide starts in a part's text, with its label, in order."""
 
 _LONGEST_NAME = 120
+_LONGEST_PATH = 600
 
 
-class Role(StrEnum):
+class _ByValue(StrEnum):
+    def __reduce_ex__(self, protocol: object) -> tuple[type[Self], tuple[str]]:
+        """Some Pythons pickle a member through getattr, which a reader's answer may not call."""
+        return type(self), (self.value,)
+
+
+class Role(_ByValue):
     BODY = "body"
     SUBJECT = "subject"
     NAME = "name"
@@ -30,7 +37,7 @@ class Role(StrEnum):
     """Mail headers that hold addresses and traces. They have no sentences."""
 
 
-class Reason(StrEnum):
+class Reason(_ByValue):
     ENCRYPTED = "encrypted"
     DAMAGED = "damaged"
     UNSUPPORTED = "unsupported"
@@ -127,7 +134,9 @@ class Document:
 
 def part_path(parent: str, name: str) -> str:
     """A path that is safe to print and to put in a record. The full name is inspected as a part."""
-    if len(name) > _LONGEST_NAME:
-        name = f"{name[: _LONGEST_NAME // 2]}…{name[-_LONGEST_NAME // 2 :]}"
-    name = "".join(character if character.isprintable() else " " for character in name)
-    return f"{parent}/{name}" if parent and name else parent or name
+    name = "".join(each if each.isprintable() else " " for each in _within(name, _LONGEST_NAME))
+    return _within(f"{parent}/{name}" if parent and name else parent or name, _LONGEST_PATH)
+
+
+def _within(name: str, longest: int) -> str:
+    return name if len(name) <= longest else f"{name[: longest // 2]}…{name[1 - longest // 2 :]}"

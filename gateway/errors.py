@@ -1,5 +1,14 @@
 """The error that is meant for an administrator's eyes."""
 
+import traceback
+from pathlib import Path
+
 
 class OutgateError(Exception):
     """Names the place, the cause and the way out. It never holds message text."""
+
+
+def unexpected(error: BaseException) -> str:
+    """Any other error's message may quote the text, so only its type and place are told."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"

@@ -12,7 +12,7 @@ from typing import Literal
 
 import structlog
 
-from gateway.errors import OutgateError
+from gateway.errors import OutgateError, unexpected
 from gateway.inspection import Inspector
 from gateway.policy.loading import Configuration, Sources, parse_sources, read_sources
 from gateway.snapshot import Snapshot
@@ -43,9 +43,10 @@ async def follow(configuration: Configuration, inspector: Inspector, audit: Audi
         reload = _Reload(configuration, inspector, lambda event: tasks.create_task(audit(event)))
         applying = None
         async for sources in _edits(configuration.sources):
-            if applying:
-                applying.cancel()
-            applying = tasks.create_task(reload.apply(sources))
+            if edited := await reload.parse(sources):
+                if applying:
+                    applying.cancel()
+                applying = tasks.create_task(reload.apply(edited))
 
 
 async def _edits(first: Sources) -> AsyncIterator[Sources | str]:
@@ -76,17 +77,30 @@ class _Reload:
         self._deployment = started.deployment
         self._inspector = inspector
         self._audit = audit
+        self._last_good = inspector.snapshot
 
-    async def apply(self, sources: Sources | str) -> None:
+    async def parse(self, sources: Sources | str) -> Configuration | None:
         try:
             if isinstance(sources, str):
                 raise OutgateError(sources)
-            await self._apply(await asyncio.to_thread(parse_sources, sources))
+            return await asyncio.to_thread(parse_sources, sources)
         except Exception as error:  # No edit may stop the gateway.
-            cause = str(error) if isinstance(error, OutgateError) else f"{type(error).__name__}."
-            reason = f"{cause} The previous policy stays in force."
-            log.error("configuration refused", reason=reason)
-            self._audit(PolicyEvent("refused", self._inspector.snapshot, reason=reason))
+            self._refuse(error)
+            return None
+
+    async def apply(self, configuration: Configuration) -> None:
+        try:
+            await self._apply(configuration)
+            self._last_good = self._inspector.snapshot
+        except Exception as error:
+            self._install(self._last_good)  # Part of the edit may be in force already.
+            self._refuse(error)
+
+    def _refuse(self, error: Exception) -> None:
+        cause = str(error) if isinstance(error, OutgateError) else f"{unexpected(error)}."
+        reason = f"{cause} The previous policy stays in force."
+        log.error("configuration refused", reason=reason)
+        self._audit(PolicyEvent("refused", self._inspector.snapshot, reason=reason))
 
     async def _apply(self, configuration: Configuration) -> None:
         deployment = configuration.deployment

@@ -1,5 +1,6 @@
 """What every section of the configuration has in common."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -32,7 +33,7 @@ def _fraction(value: Any) -> Any:
 
 def beside_policy(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path.cwd())
-    return folder / path.expanduser()
+    return folder / os.path.expanduser(path)  # noqa: PTH111 (Path's raises for an unknown user)
 
 
 Item = TypeVar("Item")

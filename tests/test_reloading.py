@@ -102,3 +102,15 @@ async def test_the_policy_does_not_wait_for_rules_that_are_slow_to_compile(tmp_p
         first, second = (await audited()).snapshot, (await audited()).snapshot
     assert (first.policy.mode, len(first.rules)) == ("monitor", 1)
     assert (second.policy.mode, len(second.rules)) == ("monitor", 900)
+
+
+async def test_an_edit_that_fails_late_is_taken_back_whole(tmp_path):
+    (tmp_path / "vectors.txt").write_text("not word vectors\nat all")
+    async with following(configure(tmp_path, rules=[FLOOR])) as (inspector, audited):
+        before = inspector.snapshot
+        configure(
+            tmp_path, [FLOOR], mode="monitor", detectors={"rules": {"vectors": "vectors.txt"}}
+        )
+        while (await audited()).what != "refused":
+            pass
+        assert inspector.snapshot == before

@@ -7,7 +7,7 @@ import typer
 
 from gateway.cli import calibrate, check, decisions, explain, init, replay, scan, text, worker
 from gateway.cli.options import USAGE_ERROR
-from gateway.errors import OutgateError
+from gateway.errors import OutgateError, unexpected
 
 app = typer.Typer(
     help="Stops secret documents from leaving an organisation, in Chinese and English.",
@@ -58,4 +58,7 @@ def main() -> None:
     except OSError as error:
         place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
         print(f"{place}{error.strerror or type(error).__name__}.", file=sys.stderr)
+        sys.exit(USAGE_ERROR)
+    except Exception as error:  # Python would exit 1, which means "held".
+        print(f"Outgate failed: {unexpected(error)}. This is a bug.", file=sys.stderr)
         sys.exit(USAGE_ERROR)

@@ -1,6 +1,10 @@
 """outgate worker"""
 
-from gateway.cli.options import Broker, Config, required_keys, stream_of
+import os
+import sys
+
+from gateway.cli.options import USAGE_ERROR, Broker, Config, required_keys, stream_of
+from gateway.errors import OutgateError, unexpected
 
 
 def worker(config: Config = None, broker: Broker = None) -> None:
@@ -21,7 +25,14 @@ def worker(config: Config = None, broker: Broker = None) -> None:
                 number, lambda: working.cancelling() or working.cancel()
             )
         await asyncio.wait([working])
-        if not working.cancelled():
-            working.result()
+        failure = None if working.cancelled() else working.exception()
+        if failure:
+            print(
+                failure if isinstance(failure, OutgateError) else unexpected(failure),
+                file=sys.stderr,
+            )
+        # With the broker gone, Faust's tasks ignore cancellation and its threads never end.
+        sys.stderr.flush()
+        os._exit(USAGE_ERROR if failure else 0)
 
     asyncio.run(run())

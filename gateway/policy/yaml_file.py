@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
-from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.constructor import DuplicateKeyError, RoundTripConstructor
 from ruamel.yaml.error import YAMLError
 
 from gateway.errors import OutgateError
@@ -30,13 +30,22 @@ class ConfigError(OutgateError):
     """One fault a line."""
 
 
+class _DatesAsText(RoundTripConstructor):
+    """No setting is a date, and an id may look like one."""
+
+
+_DatesAsText.add_constructor("tag:yaml.org,2002:timestamp", RoundTripConstructor.construct_scalar)
+
+
 class YamlFile:
     def __init__(self, path: Path, data: bytes) -> None:
         self.path = path
         self.text = decode(data, "utf-8") or ""
+        yaml = YAML()
+        yaml.Constructor = _DatesAsText
         try:
-            self._tree = YAML().load(self.text)
-        except YAMLError as error:
+            self._tree = yaml.load(self.text)
+        except (YAMLError, ValueError, RecursionError) as error:
             raise ConfigError(self._syntax_fault(error)) from None
         # An editor that truncates before it writes must not switch the gateway to its defaults.
         if not isinstance(self._tree, CommentedMap):
@@ -84,9 +93,9 @@ class YamlFile:
         cause = cause.replace("Input should", "it must").replace("String should", "it must")
         return self.fault(location, f"is {_shown(fault['input'], location)}; {cause}")
 
-    def _syntax_fault(self, error: YAMLError) -> str:
+    def _syntax_fault(self, error: Exception) -> str:
         mark = getattr(error, "problem_mark", None)
-        problem = str(getattr(error, "problem", None) or "it holds a control character")
+        problem = str(getattr(error, "problem", None) or "a character or value is not allowed")
         if isinstance(error, DuplicateKeyError):
             problem = problem.partition(" with value")[0]
         opened = getattr(error, "context_mark", None)

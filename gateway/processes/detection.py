@@ -82,7 +82,8 @@ def _rules(snapshot: Snapshot) -> Rules:
     models = snapshot.models
     encoder = _encoder(models.encoder, models.provider)
     words = WordVectors(models.word_vectors) if models.word_vectors else encoder
-    return Rules(snapshot.policy.detectors.rules, snapshot.rules, encoder, words.word_vector)
+    named = {rule for line in snapshot.policy.actions for rule in line.rule}
+    return Rules(snapshot.policy.detectors.rules, snapshot.rules, encoder, words.word_vector, named)
 
 
 @lru_cache(maxsize=1)

@@ -95,7 +95,8 @@ class Lanes:
             job = self._waiting.popleft()
             if job.finished.done() or job.ahead is None:
                 continue
-            if batch and (job.task, job.context) != (batch[0].job.task, batch[0].job.context):
+            alike = batch and (job.task, job.context) == (batch[0].job.task, batch[0].job.context)
+            if batch and (not alike or job.ahead[1] > self._batch_cost):
                 passed_over.append(job)
                 continue
             (piece, cost), job.ahead = job.ahead, next(job.pieces, None)

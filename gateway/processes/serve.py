@@ -5,11 +5,9 @@ import math
 import os
 import signal
 import sys
-import traceback
-from pathlib import Path
 from typing import Any, BinaryIO
 
-from gateway.errors import OutgateError
+from gateway.errors import OutgateError, unexpected
 from gateway.processes.frames import LENGTH, pack, unpack
 
 _ORPHAN_SECONDS = 5
@@ -34,11 +32,8 @@ def _run(length: int) -> tuple[str, Any]:
         return "done", function(*arguments)
     except OutgateError as error:
         return "failed", str(error)
-    except (
-        Exception
-    ) as error:  # Its message may quote the text, so only its type and place go back.
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        return "failed", f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
+    except Exception as error:
+        return "failed", unexpected(error)
     finally:
         signal.alarm(0)
 

@@ -16,12 +16,14 @@ _CANDIDATES = (
     *("gb18030", "big5hkscs", "cp932", "euc-jp", "iso-2022-jp", "cp949", "cp1252"),
 )
 _NOT_WESTERN = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]{3}")
+_CHINESE_IN_UTF8 = re.compile(rb"(?:[\xe4-\xe9][\x80-\xbf]{2}){2}")
+_BINARY = re.compile(rb"[\x00-\x06]")
 
 
 def decode(data: bytes, label: str | None = None) -> str | None:
     """The text, by its label if the bytes fit that. None if they are no text that can be read."""
     labelled = webencodings.lookup(label or "")
-    if labelled and labelled.name not in _UNINFORMATIVE:
+    if labelled and labelled.name not in _UNINFORMATIVE and not _belies(labelled.name, data):
         with contextlib.suppress(UnicodeDecodeError):
             codec = _SUPERSETS.get(labelled.name, labelled.codec_info.name)
             return data.decode(codec).removeprefix("\ufeff")
@@ -35,6 +37,14 @@ def decode(data: bytes, label: str | None = None) -> str | None:
             return data.decode("gb18030")
         return None
     return data.decode(encoding, "replace") if encoding else None
+
+
+def _belies(label: str, data: bytes) -> bool:
+    """Nearly any bytes fit a legacy label, and would then pass as gibberish."""
+    if label.startswith("utf-"):
+        return False
+    is_utf8 = _CHINESE_IN_UTF8.search(data) and "\ufffd" not in data.decode(errors="replace")
+    return bool(is_utf8 or _BINARY.search(data))
 
 
 def decode_name(data: bytes, label: str | None = None) -> str:

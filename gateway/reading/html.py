@@ -66,9 +66,9 @@ class _Walk:
 
     def visit(self, root: LexborNode) -> None:
         # A stack, because real mail nests deeper than Python recurses.
-        pending: list[tuple[LexborNode | str, bool]] = [(root, False)]
+        pending: list[tuple[LexborNode | str, bool, bool]] = [(root, False, False)]
         while pending:
-            node, preformatted = pending.pop()
+            node, preformatted, fills_cell = pending.pop()
             if isinstance(node, str):
                 self.shown.append(node)
             elif node.is_text_node:
@@ -77,11 +77,14 @@ class _Walk:
             elif node.is_comment_node:
                 self._hide(re.sub(r"<[^<>]*>", " ", node.comment_content or ""))
             elif self._enter(node):
-                gap = _BREAK_AFTER.get(node.tag or "", "")
+                # Outlook wraps each cell's text in a paragraph, which must not break up the row.
+                wraps_cell = fills_cell and node.tag in ("p", "div")
+                gap = "" if wraps_cell else _BREAK_AFTER.get(node.tag or "", "")
                 self.shown.append(gap if gap == "\n\n" else "")
                 inside = preformatted or node.tag in ("pre", "textarea")
+                alone = (wraps_cell or node.tag in ("td", "th")) and len([*node.iter()]) == 1
                 children: list[LexborNode | str] = [*node.iter(include_text=True), gap]
-                pending += [(child, inside) for child in reversed(children)]
+                pending += [(child, inside, alone) for child in reversed(children)]
 
     def _enter(self, node: LexborNode) -> bool:
         """Collects an element's unseen text, and says whether its children are shown."""

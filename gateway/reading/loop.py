@@ -61,8 +61,8 @@ class _Reading:
         if piece.text and not piece.text.isspace():
             self._budget.keep(piece.text)
             name = path or self._source
-            if piece.label:
-                name = self._unique(f"{path}#{piece.label}" if path else piece.label)
+            if label := part_path("", piece.label):
+                name = self._unique(f"{path}#{label}" if path else label)
             self.parts.append(Part.of(name, piece.role, piece.text, piece.places))
 
     def _gap(self, path: str, reason: Reason, detail: str) -> None:

@@ -8,6 +8,7 @@ from email.message import Message as MimePart
 from email.parser import BytesParser
 
 from gateway.document import Reason, Role
+from gateway.reading.charsets import decode_name
 from gateway.reading.limits import Budget
 from gateway.reading.mail_headers import RawHeaders, file_name, header_text, raw_bytes
 from gateway.reading.pieces import Member, Piece, Text, Unread
@@ -55,9 +56,10 @@ def matches(member: Member) -> bool:
 
 def read(member: Member, budget: Budget) -> Iterator[Piece]:
     block = _HEADER_BLOCK.match(member.data)
-    mail = BytesParser(_Part, policy=RawHeaders()).parsebytes(
-        member.data[block.start(1) if block else 0 :]
-    )
+    start = block.start(1) if block else 0
+    # It may be a mailbox's separator, or the first line of a memo.
+    yield Text(decode_name(member.data[:start]).strip("\ufeff"), Role.METADATA, "first-line")
+    mail = BytesParser(_Part, policy=RawHeaders()).parsebytes(member.data[start:])
     charset = next(filter(None, mail.get_charsets()), member.charset)
     for subject in mail.get_all("subject", []):
         yield Text(header_text(subject, charset), Role.SUBJECT, "subject")

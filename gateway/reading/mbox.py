@@ -7,9 +7,13 @@ from collections.abc import Iterator
 from gateway.reading.limits import Budget
 from gateway.reading.pieces import Member, Piece
 
-# Some writers leave "From " unescaped in bodies, so a separator also needs a time, and a header
-# on the next line.
-_SEPARATOR = re.compile(rb"^From [^\n]{0,300}\d:\d\d[^\n]{0,40}\n(?=[!-9;-~]+:)", re.MULTILINE)
+# Some writers leave "From " unescaped in bodies, so a separator needs its whole form: one address,
+# a date, and a header on the next line.
+_SEPARATOR = re.compile(
+    rb"^From (?:\S{1,300}(?: at \S{1,100})?)? *(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)"
+    rb"[\w ,]{5,16}\d:\d\d[\w :+()-]{0,25}\r?\n(?=[!-9;-~]+:)",
+    re.MULTILINE,
+)
 _ESCAPED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
 
 

@@ -17,6 +17,15 @@ _ENCODED_BLOCKS = (
     (r"-----BEGIN (?:PGP MESSAGE|AGE ENCRYPTED FILE)-----", Unread(Reason.ENCRYPTED, "armoured")),
     (r"begin [0-7]{3,4} .+\n[!-M][ -`]{4}", Unread(Reason.UNSUPPORTED, "a uuencoded file")),
 )
+_ENCODED_PART = re.compile(
+    r"^content-transfer-encoding: *(?:base64[ \t]*\n(?:.+\n){0,30}+\n+(?=[a-z\d+/]{8,}=* *$)"
+    r"|quoted-printable[ \t]*\n(?:.+\n){0,30}+\n)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_CONTENT_HEADERS = re.compile(
+    r"^(?:content-[\w-]+:.*\n(?:[ \t].*\n)*+)++\Z", re.IGNORECASE | re.MULTILINE
+)
+_LONGEST_HEADERS = 2000
 
 
 def read(member: Member, budget: Budget) -> Iterator[Piece]:
@@ -33,11 +42,24 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
     yield from encoded_blocks(text)
 
 
-def encoded_blocks(text: str) -> Iterator[Unread]:
+def encoded_blocks(text: str) -> Iterator[Piece]:
     """Blocks that are made of printable characters, and that no detector can read."""
     for start, unread in _ENCODED_BLOCKS:
         if re.search(f"^{start}", text, re.MULTILINE):
             yield unread
+    yield from _stray_mime_parts(text)
+
+
+def _stray_mime_parts(text: str) -> Iterator[Member]:
+    """A broken header or boundary leaves a mail's parts in its body. Clients may find them."""
+    done = 0
+    while encoded := _ENCODED_PART.search(text, done):
+        above = text[max(done, encoded.start() - _LONGEST_HEADERS) : encoded.start()]
+        headers = _CONTENT_HEADERS.search(above)
+        end = text.find("\n--", encoded.end())
+        done = len(text) if end < 0 else end
+        part = (headers[0] if headers else "") + text[encoded.start() : done]
+        yield Member("part", part.encode(errors="replace"), False, "message/rfc822")
 
 
 def _unescaped(escapes: re.Match[str]) -> str:

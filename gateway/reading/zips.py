@@ -42,7 +42,9 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
 def _decoded_names(entries: list[zipfile.ZipInfo]) -> list[str]:
     """Old tools write names in the local code page. Together they are enough to tell which."""
     legacy = [entry for entry in entries if not entry.flag_bits & _UTF8_NAME]
-    joined = b"\n".join(entry.filename.encode("cp437").replace(b"\n", b" ") for entry in legacy)
+    joined = b"\n".join(
+        entry.orig_filename.encode("cp437").replace(b"\n", b" ") for entry in legacy
+    )
     decoded = dict(zip(legacy, decode_name(joined).split("\n"), strict=False))
     return [decoded.get(entry, entry.filename) for entry in entries]
 

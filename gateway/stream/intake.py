@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import hashlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 from gateway.document import Reason
 from gateway.errors import OutgateError
@@ -17,6 +19,9 @@ from gateway.stream.blobs import BlobStore, UnavailableError
 from gateway.stream.events import Event
 from gateway.verdict import Verdict
 
+Result = TypeVar("Result")
+
+_FETCHERS = 16
 _BLOBS_IN_MEMORY = 256 * MEGABYTE
 
 
@@ -33,6 +38,8 @@ class Intake:
     def __init__(self, inspector: Inspector, blobs: Blobs, keys: Keyring | None) -> None:
         self._inspector = inspector
         self._blobs = BlobStore(blobs)
+        # Threads of their own, so that a store that hangs stalls nothing else.
+        self._fetchers = ThreadPoolExecutor(_FETCHERS)
         self._keys = keys
         self._held = 0
         self._released = asyncio.Condition()
@@ -65,12 +72,20 @@ class Intake:
             yield self._unsealed(event.content_sealed, event.id)
         else:
             assert event.content_ref is not None
-            size = await asyncio.to_thread(self._blobs.size, event.content_ref)
+            size = await self._fetch(self._blobs.size, event.content_ref)
             limits = self._inspector.snapshot.policy.limits
             if size > limits.message_mb * MEGABYTE:
                 raise OverLimitError(limits, "message_mb")
             async with self._room_for(size):
-                yield await asyncio.to_thread(self._blobs.read, event.content_ref, size)
+                yield await self._fetch(self._blobs.read, event.content_ref, size)
+
+    async def _fetch(self, call: Callable[..., Result], *arguments: object) -> Result:
+        seconds = self._inspector.snapshot.policy.limits.read_seconds
+        fetching = asyncio.get_running_loop().run_in_executor(self._fetchers, call, *arguments)
+        try:
+            return await asyncio.wait_for(fetching, seconds)
+        except TimeoutError:
+            raise UnavailableError(f"content_ref was not read in {seconds:g} seconds") from None
 
     def _unsealed(self, token: str, event_id: str) -> bytes:
         if self._keys is None:

@@ -4,11 +4,12 @@ This overrides private methods, which is why faust-streaming and aiokafka are pi
 """
 
 import asyncio
-import contextlib
+import time
 from collections import defaultdict
 from typing import Any
 
 import faust
+import structlog
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
@@ -18,18 +19,25 @@ DRAIN_SECONDS = 25
 """How long a rebalance or a shutdown waits for events in hand. The rest are repeated."""
 _FETCH_WAIT_MS = 50
 
+log = structlog.get_logger()
+
 
 class Consumer(driver.Consumer):
     """Faust commits past events that were never acknowledged. This commits by its own ledgers."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         self.ledgers: defaultdict[TP, Ledger] = defaultdict(Ledger)
+        self.drain_seconds = DRAIN_SECONDS
         super().__init__(*args, **kwargs)
 
     async def wait_empty(self) -> None:
-        # A worker that waits without end is thrown out of its group, and then cannot commit.
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(super().wait_empty(), DRAIN_SECONDS)
+        # Faust waits without end. A worker that did would be thrown out of its group, and one
+        # that has failed to publish would never exit.
+        deadline = time.monotonic() + self.drain_seconds
+        while time.monotonic() < deadline and not all(each.acked for each in self.unacked):  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+        await self.maybe_wait_for_commit_to_finish()
+        await self.commit_and_end_transactions()
 
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         for partition in set(self.ledgers) - assigned:
@@ -39,9 +47,18 @@ class Consumer(driver.Consumer):
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:  # noqa: ASYNC109
         records = await super()._getmany(active_partitions, timeout)
         for partition, batch in records.items():
+            if batch:
+                self._follow_rewind(TP(*partition), batch[0].offset)
             for record in batch:
                 self.ledgers[TP(*partition)].fetched(record.offset)
         return records
+
+    def _follow_rewind(self, tp: TP, offset: int) -> None:
+        """A topic that was made anew or restored reuses offsets, and Faust would skip them."""
+        if offset < max(self._read_offset[tp] or 0, self._committed_offset[tp] or 0):
+            log.warning("offsets went backwards", partition=tp.partition, offset=offset)
+            self._read_offset[tp] = self._committed_offset[tp] = None
+            self.ledgers[tp] = Ledger()
 
     def _new_offset(self, tp: TP) -> int | None:
         for faust_ledger in (self._acked, self._acked_index, self._gap):

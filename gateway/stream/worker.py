@@ -1,7 +1,6 @@
 """The Faust app: a decision and an audit record for every event."""
 
 import asyncio
-import contextlib
 from collections.abc import Coroutine
 from typing import Any, cast
 
@@ -24,6 +23,7 @@ from gateway.verdict import Action
 
 REJECTED_FORMAT = 1
 _BUFFERED_EVENTS = 256
+_CLOSING_SECONDS = 4
 
 log = structlog.get_logger()
 
@@ -53,6 +53,10 @@ class _Worker:
         self._app.agent(events, name="inspect")(self._consume)
         self._app.on_partitions_assigned.connect(self._log_partitions)
 
+    @property
+    def _consumer(self) -> transport.Consumer:
+        return cast(transport.Consumer, self._app.consumer)
+
     async def run(self) -> None:
         self._watch(self._serve())
         try:
@@ -67,9 +71,10 @@ class _Worker:
 
     async def _stop(self) -> None:
         log.info("draining")
-        with contextlib.suppress(TimeoutError):
-            patience = 2 if self._failure.done() else transport.DRAIN_SECONDS + 3
-            await asyncio.wait_for(self._app.stop(), patience)
+        if self._failure.done():
+            self._consumer.drain_seconds = 0
+        stopping = asyncio.create_task(self._app.stop())
+        await asyncio.wait([stopping], timeout=self._consumer.drain_seconds + _CLOSING_SECONDS)
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -102,7 +107,7 @@ class _Worker:
             *(self._publish(*answer) for answer in await self._answer(event, position))
         )
         # Commit only once the broker has both: a crash may repeat an event, never drop one.
-        cast(transport.Consumer, self._app.consumer).ledgers[record.tp].settle(record.offset)
+        self._consumer.ledgers[record.tp].settle(record.offset)
         event.ack()
         self._room.release()
 

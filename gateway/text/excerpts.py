@@ -13,20 +13,31 @@ _SENSITIVE = re.compile(
       [\w.+-]{1,64}(?=@[\w-]+\.)                                  # the owner of a mail address
     | (?<=://)[^\s/@]+(?=@)                                       # a log-in inside a URL
     | (?:pass(?:word|wd|code|phrase)|pwd|secret|token|key|\bpin|密码|口令|密钥)
-      (?:["']?\s*[:=]|\s+is\b|\s*[是为]:?|\s*(?=[!-~]*\d))\s*(?P<value>[!-~]{4,})
+      (?:["']?\s*[:=]|\s+(?:is\b:?|-)|\s*[是为]:?|\s*(?=[!-~]*\d))\s*(?P<value>[!-~]{4,})
     | (?!\d{4}[-.]\d\d?[-.]\d\d?(?![\s.-]?\d))(?<!\d)\d(?:[\s.()-]{0,2}\d){7,}X?  # not a date
     | (?<![\w/+-])(?=[\w/+-]*\d)(?=[\w/+-]*[a-z])[\w/+-]{16,}     # a token
     """,
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
+_CREDENTIAL_WORD = re.compile(
+    r"pass(?:word|wd|code|phrase)|pwd|log-?in|密码|口令|密钥", re.IGNORECASE
+)
+_MIXED = re.compile(r"(?<![!-~])(?=[!-~]*[a-z])(?=[!-~]*[\d!@#$%^&*])[!-~]{6,}", re.IGNORECASE)
+"""Near such a word, any run of letters with digits or symbols may be the credential."""
 
 
 def excerpt(original: str, view: View, span: Span) -> str:
     """The original text behind a span of its view. Values are found in the view, undisguised."""
     start, end = view.original(span)
     characters = list(original[start:end])
-    for match in _SENSITIVE.finditer(view.text, max(0, span[0] - _MARGIN), span[1] + _MARGIN):
-        left, right = view.original(match.span("value" if match["value"] else 0))
+    around = max(0, span[0] - _MARGIN), span[1] + _MARGIN
+    values = [
+        each.span("value" if each["value"] else 0)
+        for each in _SENSITIVE.finditer(view.text, *around)
+    ]
+    if _CREDENTIAL_WORD.search(view.text, *around):
+        values += [each.span() for each in _MIXED.finditer(view.text, *around)]
+    for left, right in map(view.original, values):
         for position in range(max(left, start), min(right, end)):
             characters[position - start] = "*"
     text = printable("".join(characters))

@@ -15,11 +15,12 @@ _WIDE_CHARACTER = re.compile(f"[{_WIDE}]")
 
 _WRAPPED_FROM = 40
 """A line this long may have been broken by a mail client or by the edge of a page."""
-_SHORTEST = 12
+_SHORTEST = 10
 """Counted in letters and digits alone."""
 _SHORTEST_WITH_FIGURE = 6
 _FIGURE = re.compile(r"[^\W\d]{2}\W{0,3}\d|\d\W{0,2}[^\W\d]{2}")
 """A number beside a word."""
+_SHORT_RUN = 40
 _LONGEST = 280
 """Longer sentences become windows, which keeps them well inside the encoder's 512 tokens."""
 _OVERLAP = 1 / 3
@@ -44,16 +45,26 @@ _ABBREVIATION = re.compile(
 _PAUSE = re.compile(r".*[,;、\t]|.*\s", re.DOTALL)
 _LINE_BREAK = re.compile(rf"\n{_QUOTE_MARKS}")
 _BETWEEN_WIDE = re.compile(f"(?<=[{_WIDE}]) (?=[{_WIDE}])")
+_BETWEEN_WORDS = re.compile(r"\S\s+\S|\A\s*+(?!\w+://|www\.)\S*?[,;|_]\w")
+_DELIMITERS = (re.compile(r",(?! )"), re.compile(r";(?! )"), re.compile(r"\|"))
+_NUMBER_FIELD = re.compile(r"(?:^|[,;|]) ?\d[\d.%-]* ?(?:$|[,;|])")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
 def split_sentences(text: str) -> Iterator[Span]:
+    # Lines too short to stand alone are gathered until they can: a label, and then its value.
+    short_from = None
     for paragraph in _paragraphs(text):
-        for sentence in _with_fragments(text, _sentences(text, paragraph)):
-            for start, end in _windows(text, sentence):
-                window = text[start:end]
+        for start, end in _with_fragments(text, _sentences(text, paragraph)):
+            if not _could_state_a_fact(text[start:end]):
+                if short_from is None or end - short_from > _SHORT_RUN:
+                    short_from = start
+                start = short_from
+            for left, right in _windows(text, (start, end)):
+                window = text[left:right]
                 if _could_state_a_fact(window):
-                    yield end - len(window.lstrip()), start + len(window.rstrip())
+                    short_from = None
+                    yield right - len(window.lstrip()), left + len(window.rstrip())
 
 
 def sentence_text(text: str, span: Span) -> str:
@@ -72,12 +83,21 @@ def wraps(line: str, following: str) -> bool:
     """Whether `following` goes on with `line`. Both are without quote marks."""
     if not line or not following or "\t" in line or _ITEM.match(following):
         return False
-    return _columns(line) >= _WRAPPED_FROM or line[-1] in ",、" or following[0].islower()
+    goes_on = _columns(line) >= _WRAPPED_FROM or line[-1] in ",、" or following[0].islower()
+    return goes_on and not _are_rows(line, following)
+
+
+def _are_rows(line: str, following: str) -> bool:
+    """Of a CSV file or a text table. Chinese prose has such commas too, and no bare numbers."""
+    return bool(_NUMBER_FIELD.search(following)) and any(
+        len(delimiter.findall(line)) == len(delimiter.findall(following)) > 1
+        for delimiter in _DELIMITERS
+    )
 
 
 def _could_state_a_fact(text: str) -> bool:
     """A greeting, a rule of dashes or a bare link cannot."""
-    several_words = len(text.split()) > 1 or "," in text or not text.isascii()
+    several_words = not text.isascii() or bool(_BETWEEN_WORDS.search(text))
     shortest = _SHORTEST_WITH_FIGURE if _FIGURE.search(text) else _SHORTEST
     return several_words and _columns(_NOT_ALPHANUMERIC.sub("", text)) >= shortest
 

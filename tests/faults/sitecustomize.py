@@ -40,3 +40,15 @@ if "gateway.processes.detection" in sys.orig_argv:
         return detect(self, documents)
 
     Markings.detect = faulty_detect
+
+if "worker" in sys.orig_argv and "REFUSED_KEY" in os.environ:
+    from aiokafka import AIOKafkaProducer
+
+    send = AIOKafkaProducer.send
+
+    async def faulty_send(self, *arguments, key=None, **options):
+        if key == os.environ["REFUSED_KEY"].encode():
+            raise ConnectionError
+        return await send(self, *arguments, key=key, **options)
+
+    AIOKafkaProducer.send = faulty_send

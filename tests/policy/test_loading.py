@@ -48,6 +48,7 @@ def test_every_starter_rule_is_in_both_languages():
         ("mode: enforce\n\tunread: hold\n", "policy.yaml:2: this is not valid YAML"),
         ("detectors: {rules: {threshold: .nan}}", "it must lie between 0 and 1"),
         ("detectors: {rules: {vectors: none.txt}}", "there is no such file"),
+        ("mode: 2024-13-01", "policy.yaml:1: mode is 2024-13-01"),
         ("", "policy.yaml:1: the file is empty"),
     ],
 )

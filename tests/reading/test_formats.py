@@ -123,3 +123,20 @@ def test_in_real_files_every_known_string_is_read_or_there_is_a_gap(shared):
         assert read.gaps or not missed, entry["file"]
         whole += not missed
     assert whole >= 25
+
+
+def test_a_row_stays_a_row_when_outlook_wraps_its_cells():
+    cells = "".join(f"<td>\n<p class=MsoNormal>{text}</p>\n</td>" for text in ("Li", "CFO", "41"))
+    page = f"<table><tr>{cells}</tr><tr><td><p>One</p><p>Two</p></td></tr></table>"
+    assert texts(file(page, "a.html"))["a.html"].split("\n\n")[0].strip() == "Li\tCFO\t41"
+    assert "One\n\nTwo" in texts(file(page, "a.html"))["a.html"]
+
+
+def test_no_name_in_a_file_can_make_a_long_or_unprintable_part_name():
+    name = "word/" + "\x01" * 8000 + ".xml"
+    content = zipped({"[Content_Types].xml": "<a/>", "word/document.xml": "<a/>", name: "<t>x</t>"})
+    for _ in range(10):
+        content = zipped({"long" * 100: content})
+    names = texts(file(content))
+    assert "x" in names.values()
+    assert all(len(name) < 750 and name.isprintable() for name in names)

@@ -1,4 +1,5 @@
 import base64
+import gzip
 
 import pytest
 
@@ -78,3 +79,32 @@ def test_an_attached_mailbox_is_read_message_by_message():
 def test_saved_mail_names_its_blind_copies_too():
     envelope = envelope_from_headers(HEAD + b'Bcc: "Wu, Di" <di@example.net>\r\n\r\nTo: x@y.z')
     assert envelope.recipients == ("bo@example.org", "di@example.net")
+
+
+@pytest.mark.parametrize(
+    ("sound", "broken"),
+    [
+        (b"Subject: Hello", b"Subject: Hello\nagain"),
+        (b"Subject: Hello", b"X-Mailer : foo"),
+        (b'boundary="', b'boundary="other'),
+    ],
+)
+def test_an_attachment_of_a_malformed_mail_is_still_read(sound, broken):
+    content = mail(attach={"a.txt": "绝密★10年".encode()}).content
+    assert sound in content
+    assert "绝密★10年" in texts(raw_mail(content.replace(sound, broken))).values()
+
+
+def test_a_wrong_charset_label_hides_nothing():
+    def labelled(charset, body):
+        return raw_mail(HEAD + b"Content-Type: text/plain; charset=%b\r\n\r\n%b" % (charset, body))
+
+    assert texts(labelled(b"gb2312", "绝密文件".encode()))["body"] == "绝密文件"
+    assert texts(labelled(b"gb2312", "学习".encode("gbk")))["body"] == "学习"
+    packed = labelled(b"iso-8859-15", gzip.compress(b"secret words", mtime=0))
+    assert [gap.reason for gap in document(packed).gaps] == ["unsupported"]
+
+
+def test_the_first_line_of_a_memo_is_not_taken_for_a_mailbox_separator():
+    line = "From the CFO, 9:30: we will buy Acme"
+    assert f"{line}\n" in texts(file(f"{line}\nTo: Board\nDate: 3 May\n\nText.")).values()

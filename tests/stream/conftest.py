@@ -65,6 +65,14 @@ class Deployment:
         consumer.close()
         return sum(max(0, each.offset) for each in offsets)
 
+    def commit(self, offset):
+        consumer = Consumer({"bootstrap.servers": self.broker.address, "group.id": self.group})
+        partitions = self.broker.partitions(self.topics["events"])
+        for partition in partitions:
+            partition.offset = offset
+        consumer.commit(offsets=partitions, asynchronous=False)
+        consumer.close()
+
     def until(self, condition, seconds=120):
         deadline = time.monotonic() + seconds
         while not condition():

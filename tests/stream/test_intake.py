@@ -1,14 +1,18 @@
 import hashlib
 import os
+import threading
 
 import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 
+from gateway.inspection import Inspector
 from gateway.policy.deployment import Blobs
+from gateway.policy.loading import load_configuration
+from gateway.stream.blobs import BlobStore
 from gateway.stream.events import Event
 from gateway.stream.intake import Intake
-from tests.making import STAMPED
+from tests.making import NO_RULES, STAMPED, configure
 
 CONTENT = STAMPED.encode()
 
@@ -85,3 +89,12 @@ async def test_content_comes_from_s3_under_the_prefix_only(gateway, s3):
             "hold",
             "content_ref is outside blobs.root",
         )
+
+
+async def test_a_store_that_hangs_costs_a_gap(tmp_path, monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr(BlobStore, "size", lambda *_: released.wait(60))
+    folder = configure(tmp_path, detectors=NO_RULES, limits={"read_seconds": 0.1})
+    async with Inspector.running(load_configuration(folder)) as inspector:
+        assert await judged(inspector, "a") == ("hold", "content_ref was not read in 0.1 seconds")
+    released.set()

@@ -177,3 +177,20 @@ def test_a_worker_without_keys_or_a_broker_says_so(tmp_path):
     result = outgate("worker", "--config", configure(tmp_path), "--broker", gone)
     assert result.returncode == 2
     assert f"The broker at {gone} cannot be used" in result.stderr
+
+
+def test_a_worker_that_cannot_publish_exits_and_commits_nothing(deployment, faults, monkeypatch):
+    monkeypatch.setenv("REFUSED_KEY", "refused")
+    deployment.send(file(STAMPED, id="refused"))
+    worker = deployment.start()
+    assert worker.wait(60) == 2
+    assert "No event is lost" in deployment.log(worker)
+    assert deployment.committed() == 0
+
+
+def test_a_topic_that_was_made_anew_is_read_from_its_start(deployment):
+    deployment.commit(100)
+    sent = notes(12)
+    deployment.send(*sent)
+    deployment.start()
+    deployment.wait_for(message.id for message in sent)

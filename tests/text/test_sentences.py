@@ -42,7 +42,15 @@ def sentences(text):
         ),
         ("What is the lowest we can go? 41.", ["What is the lowest we can go? 41."]),
         ("Floor is 41.\n\n底价41", ["Floor is 41.", "底价41"]),
-        ("Hi Bo,\n\n-----\n\nhttps://example.com/a/b\n\nThanks", []),
+        ("底价\n41元", ["底价 41元"]),
+        ("下周要裁员", ["下周要裁员"]),
+        ("Acme_acquisition_offer.csv", ["Acme_acquisition_offer.csv"]),
+        ("Zhang;CFO;950000", ["Zhang;CFO;950000"]),
+        (
+            "Wei Zhang,Chief Financial Officer,London,950000\nAnn Moss,Designer,Leeds,38000",
+            ["Wei Zhang,Chief Financial Officer,London,950000", "Ann Moss,Designer,Leeds,38000"],
+        ),
+        ("Hi Bo,\n\n-----\n\nhttps://example.com/a_b/and/a/long/path\n\nThanks", []),
     ],
 )
 def test_text_as_people_write_it_becomes_sentences(text, expected):
@@ -85,6 +93,9 @@ def test_words_are_told_from_stop_words_and_nouns_from_the_rest():
         ("call １３８００１３８０００ now", "call *********** now"),
         ("card 4111 1111 1111 1111.", "card *******************."),
         ("password: Tq7!vexLumo", "password: ***********"),
+        ("The password for the db is Hunter22x", "The password for the db is *********"),
+        ("root password is: hunter", "root password is: ******"),
+        ("生产库密码改成了Hunter22x", "生产库密码改成了*********"),
         ("li.wei@example.com on 2026-03-01 at 41", "******@example.com on 2026-03-01 at 41"),
         ("red \x1b[31m\ntext", "red [31m text"),
     ],

@@ -23,7 +23,10 @@ _FOOTER_REACH = 400
 _TITLES = (Role.SUBJECT, Role.NAME, Role.HEADER)
 
 # A cheap first look. The full patterns run only where it hits.
-_HINT = re.compile(r"密|内部|c ?o ?n ?f ?i|s ?e ?c ?r ?e|internal|official|privileg", re.IGNORECASE)
+_HINT = re.compile(
+    r"[绝机秘商] {0,4}密|格 {0,4}保|内部|c ?o ?n ?f ?i|s ?e ?c ?r ?e|internal|official|privileg",
+    re.IGNORECASE,
+)
 _STAMP = re.compile(
     "(?<![A-Za-z])(?:"
     + "|".join(f"(?P<wording{index}>{one.pattern})" for index, one in enumerate(WORDINGS))

@@ -1,6 +1,7 @@
 """The rules detector: which passage discloses what a rule protects, and which rule."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +18,7 @@ from gateway.text.sentences import as_sentence
 from gateway.verdict import Finding
 
 _NEARLY_AS_CLOSE = 0.05
-_WORTH_OF_BREVITY = 0.1
-"""Two sentences are quoted only where they score this much more than one of them alone."""
+_SURE = 0.9
 
 
 class Rules:
@@ -30,7 +30,10 @@ class Rules:
         rules: Sequence[CompiledRule],
         encoder: Encoder,
         word_vector: Callable[[str], Vectors],
+        always_named: Collection[str] = (),
     ) -> None:
+        """`always_named` are the rules that the policy treats in a way of their own."""
+        self._always_named = always_named
         self._rules = [compiled.rule for compiled in rules]
         self._thresholds = np.array(
             [
@@ -56,31 +59,41 @@ class Rules:
         return self._method([sentences_in(document) for document in documents])
 
     def _findings(self, weighed: list[Weighed]) -> Iterator[Finding]:
-        found = [(row, column) for row in weighed for column in self._named_by(row)]
+        """One for each run of overlapping passages and rule: the shortest, with the best score."""
+        for column, rows in self._named(weighed).items():
+            taken: set[int] = set()
+            for row in sorted(rows, key=lambda row: (len(row.sentences), -row.score[column])):
+                if taken.isdisjoint(row.sentences):
+                    taken.update(row.sentences)
+                    overlapping = [
+                        each for each in rows if set(each.sentences) & set(row.sentences)
+                    ]
+                    best = max(overlapping, key=lambda each: each.score[column])
+                    yield self._finding(replace(best, passage=row.passage), column)
 
-        def strength(row: Weighed, column: int) -> float:
-            return float(row.score[column]) - _WORTH_OF_BREVITY * len(row.sentences)
+    def _named(self, weighed: list[Weighed]) -> dict[int, list[Weighed]]:
+        """A disclosure passes the threshold of its own rule, and often of a few that are akin.
 
-        def is_outdone(row: Weighed, column: int) -> bool:
-            """By a sentence inside it, or by an overlapping passage that names the same rule."""
-            return any(
-                strength(other, its_column) > strength(row, column)
-                and (its_column == column or len(other.sentences) < len(row.sentences))
-                for other, its_column in found
-                if other is not row and set(other.sentences) & set(row.sentences)
+        Those are left out, unless they could make the verdict stricter.
+        """
+        passing = [
+            (row, int(column))
+            for row in weighed
+            for column in np.flatnonzero(_rounded(row.score) >= self._thresholds)
+        ]
+        named: dict[int, list[Weighed]] = {}
+        for row, column in passing:
+            rule, score = self._rules[column], row.score[column]
+            explained = any(
+                set(other.sentences) <= set(row.sentences)
+                and other.topic[closer] > row.topic[column] + _NEARLY_AS_CLOSE
+                and other.score[closer] >= score
+                and (score < _SURE or self._rules[closer].level == rule.level)
+                for other, closer in passing
             )
-
-        return (self._finding(*each) for each in found if not is_outdone(*each))
-
-    def _named_by(self, row: Weighed) -> list[int]:
-        """A disclosure passes the threshold of its own rule, and often of a few that are akin."""
-        passed = np.flatnonzero(_rounded(row.score) >= self._thresholds)
-        if not len(passed):
-            return []
-        named = row.topic[passed] >= row.topic[passed].max() - _NEARLY_AS_CLOSE
-        named |= row.score[passed] > row.score[passed][named].max()
-        named |= row.anchored[passed] > 0
-        return [int(column) for column in passed[named]]
+            if not explained or row.anchored[column] > 0 or rule.id in self._always_named:
+                named.setdefault(column, []).append(row)
+        return named
 
     def _best(self, weighed: list[Weighed]) -> Iterator[Evidence]:
         for column, threshold in enumerate(self._thresholds):
@@ -116,5 +129,5 @@ def _why(row: Weighed, column: int) -> str:
     figures = f"fact {row.fact:.2f}, {figures}"
     if row.anchored[column] > 0:
         return f"like one of the rule's examples ({figures})"
-    subject = "states" if len(row.sentences) == 1 else "two sentences together state"
+    subject = "states" if len(row.sentences) == 1 else "with its neighbour, states"
     return f"{subject} a specific fact on the rule's subject ({figures})"
