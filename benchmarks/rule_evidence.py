@@ -19,9 +19,9 @@ from gateway.document import Document
 from gateway.inference.folder import encoder_folder
 from gateway.inspection import SLICE
 from gateway.logs import configure_logging
-from gateway.policy.rulebook import Rulebook
+from gateway.policy.rulebook import Rule, Rulebook
 from gateway.verdict import Finding
-from training.ordinary import Side, policy_documents, real_mail
+from training.ordinary import Side, policy_documents, real_mail, sentences_of
 from training.rules.evaluation import (
     RememberingEncoder,
     as_document,
@@ -29,7 +29,13 @@ from training.rules.evaluation import (
     rulebook_of,
     rules_detector,
 )
-from training.rules.subjects import LANGUAGES, Subject, load_harmless, load_subjects
+from training.rules.subjects import (
+    LANGUAGES,
+    Subject,
+    load_harmless,
+    load_subjects,
+    real_disclosures,
+)
 
 _RULES_A_BOOK = 10
 _FIFTY_PAGES = 40_000
@@ -53,7 +59,13 @@ def main() -> None:
     arguments = parser.parse_args()
     configure_logging()
     bench = Bench(arguments.data, *(("dev", "calibrate") if arguments.dev else ("test", "report")))
-    for table in (bench.methods, bench.rulebooks, bench.surroundings, bench.context):
+    for table in (
+        bench.methods,
+        bench.rulebooks,
+        bench.real_disclosures,
+        bench.surroundings,
+        bench.context,
+    ):
         table()
         print(flush=True)
 
@@ -65,6 +77,16 @@ class Bench:
         samples = [(each, each.read()) for each in real_mail(data) if each.side != "train"]
         self._mail = [read for each, read in samples if each.side == side]
         self._calibration = [read for each, read in samples if each.side == "calibrate"]
+        trained_on = real_disclosures(
+            text
+            for each in real_mail(data)
+            if each.side == "train"
+            for text in sentences_of(each.read())
+        )
+        labelled = real_disclosures(
+            text for read in self._calibration for text in sentences_of(read)
+        )
+        self._real = [each for each in labelled if each not in trained_on]
         self._bodies = {
             one: [
                 body_of(read) for each, read in samples if (each.side, each.language) == (side, one)
@@ -107,6 +129,15 @@ class Bench:
         ):
             shares = [_flagged(self._rules(book), documents) for book in self._books()]
             print(f"\n{name} flagged: {np.mean(shares):.1%} of {len(documents)}")
+
+    def real_disclosures(self) -> None:
+        """Real people's sentences, from the calibration senders, each against its own rule."""
+        found = []
+        for real in self._real:
+            rule = Rule(id="own", level="core", text=tuple(real.rule.values()))
+            rules = rules_detector(Rulebook(rules=(rule,)), self._encoder)
+            found.append(_flagged(rules, [as_document(real.text)]))
+        print(f"Real disclosures found: {np.mean(found):.1%} of {len(found)}")
 
     def surroundings(self) -> None:
         chance = random.Random(0)

@@ -8,7 +8,7 @@ import torch
 from transformers import BertConfig, BertModel
 
 from models.encoder import SentenceEncoder
-from models.scorer import Scorer, checkpoint_name
+from models.scorer import Scorer, Whitened, checkpoint_name
 
 GRAPH_TYPES = {"fp32": torch.float32, "fp16": torch.float16}
 
@@ -32,7 +32,7 @@ def _graph(bert: BertModel) -> onnx.ModelProto:
     batch = torch.export.Dim("batch")
     tokens = torch.export.Dim("tokens", max=bert.config.max_position_embeddings - 1)
     program = torch.onnx.export(
-        Scorer(SentenceEncoder(bert)).eval(),
+        Whitened(Scorer(SentenceEncoder(bert))).eval(),
         (torch.zeros(2, 9, bert.config.hidden_size), torch.ones(2, 9)),
         input_names=["token_vectors", "mask"],
         output_names=["sentence_vectors", "facts"],

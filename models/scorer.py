@@ -46,6 +46,22 @@ class Scorer(nn.Module):
                     weight.copy_(learned[checkpoint_name(name)])
 
 
+class Whitened(nn.Module):
+    """The scorer as it is exported: its unit vectors go through a map that is fitted afterwards."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        super().__init__()
+        self.scorer = scorer
+        width = scorer.encoder.bert.config.hidden_size
+        self.whiten = nn.Linear(width, width)
+
+    def forward(
+        self, token_vectors: torch.Tensor, mask: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        vectors, facts = self.scorer(token_vectors, mask)
+        return self.whiten(nn.functional.normalize(vectors)), facts
+
+
 class LowRank(nn.Module):
     """A frozen layer whose weight has `up @ down` added to it."""
 
@@ -62,4 +78,4 @@ class LowRank(nn.Module):
 
 
 def checkpoint_name(parameter: str) -> str:
-    return parameter.removeprefix("encoder.bert.")
+    return parameter.removeprefix("scorer.").removeprefix("encoder.bert.")

@@ -12,7 +12,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file
 
 _INPUTS = ("token_vectors", "mask")
-_HEAD = "head."
+_ADDED_LAYERS = ("head", "whiten")
 _TOKEN_TABLE = "embeddings.word_embeddings.weight"
 
 
@@ -30,9 +30,11 @@ def build_encoder(
         for weight in [value for value in model.graph.input if value.name not in _INPUTS]:
             declared = weight.type.tensor_type
             layer, _, kind = weight.name.rpartition(".")
-            if layer.startswith(_HEAD):
-                shape = [axis.dim_value for axis in declared.shape.dim]
-                array = learned[weight.name] if adapter else np.zeros(shape)
+            shape = [axis.dim_value for axis in declared.shape.dim]
+            if weight.name in learned:
+                array = learned[weight.name]
+            elif layer.startswith(_ADDED_LAYERS):
+                array = np.eye(*shape) if weight.name == "whiten.weight" else np.zeros(shape)
             else:
                 array = tensors.get_tensor(weight.name)
             if kind == "weight" and f"{layer}.up" in learned:

@@ -11,7 +11,7 @@ from gateway.inference.folder import ADAPTER, SCORER, ModelFolder
 from gateway.inference.providers import CPU
 from gateway.inference.weights import verified_weights
 from models.encoder import SentenceEncoder
-from models.scorer import Scorer
+from models.scorer import Scorer, Whitened
 
 SENTENCES = [
     "Hello",
@@ -39,10 +39,14 @@ def in_torch(weights, ids):
     learned = load_file(ADAPTER)
     scorer.adapt(len(learned["encoder.layer.0.output.dense.down"]))
     scorer.restore(learned)
+    whitened = Whitened(scorer)
+    whitened.whiten.load_state_dict(
+        {name: learned[f"whiten.{name}"] for name in ("weight", "bias")}
+    )
     table = scorer.encoder.bert.embeddings.word_embeddings
     with torch.no_grad():
         vectors, facts = zip(
-            *(scorer(table(row), torch.ones(row.shape)) for row in ids), strict=True
+            *(whitened(table(row), torch.ones(row.shape)) for row in ids), strict=True
         )
     return torch.nn.functional.normalize(torch.cat(vectors)).numpy(), torch.cat(facts).numpy()
 

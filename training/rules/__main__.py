@@ -1,18 +1,21 @@
-"""Trains the rule scorer, exports it, calibrates it, and writes the files that are shipped."""
+"""Trains, exports, whitens and calibrates the rule scorer, and writes the shipped files."""
 
 import argparse
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 
 from export.encoder import export_graphs
-from gateway.inference.folder import ADAPTER, SCORER
+from gateway.inference.folder import ADAPTER, SCORER, encoder_folder
 from gateway.inference.weights import verified_weights
 from gateway.logs import configure_logging
 from training.ordinary import policy_documents, real_mail, sentences_of
-from training.rules.fit import Material, Recipe, Trainee, fit
+from training.rules.evaluation import RememberingEncoder
+from training.rules.fit import RECIPES, Material, Trainee, fit
+from training.rules.manifest import write_manifest
 from training.rules.subjects import load_harmless, load_subjects, real_disclosures
+from training.rules.whitening import fit_whitening
 
 _POLICY_SENTENCES_EVERY = 3
 
@@ -21,30 +24,30 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training.rules", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of public data sets")
     parser.add_argument("--checkpoints", type=Path, default=Path("build/scorer"))
-    parser.add_argument("--no-training", action="store_true", help="keep the shipped adapter")
+    parser.add_argument("--finish", type=Path, help="start from the checkpoint of a main run")
     arguments = parser.parse_args()
     configure_logging()
-    weights, recipe = verified_weights(None), Recipe()
-    if not arguments.no_training:
-        arguments.checkpoints.mkdir(parents=True, exist_ok=True)
-        torch.manual_seed(recipe.seed)
-        trainee = Trainee(weights, recipe.rank)
+    arguments.checkpoints.mkdir(parents=True, exist_ok=True)
+    weights, material = verified_weights(None), _material(arguments.data)
+    torch.manual_seed(RECIPES["main"].seed)
+    trainee = Trainee(weights, RECIPES["main"].rank)
 
-        def save(path: Path) -> None:
-            save_file({name: each.half() for name, each in trainee.scorer.learned().items()}, path)
+    def save(name: object) -> Path:
+        path: Path = arguments.checkpoints / f"{name}.safetensors"
+        save_file({key: each.half() for key, each in trainee.scorer.learned().items()}, path)
+        return path
 
-        material = _material(arguments.data)
-        fit(
-            trainee,
-            material,
-            recipe,
-            lambda step: save(arguments.checkpoints / f"{step}.safetensors"),
-        )
-        save(ADAPTER)
+    if arguments.finish:
+        trainee.scorer.restore(load_file(arguments.finish))
+    else:
+        fit(trainee, material, RECIPES["main"], save)
+        save("main")
+    fit(trainee, material.for_finish(load_subjects("finish")), RECIPES["finish"], save)
+    trained = save("finished")
     export_graphs(weights, SCORER)
-    from training.rules.manifest import write_manifest
-
-    write_manifest(arguments.data, recipe)
+    whitening = fit_whitening(RememberingEncoder(encoder_folder("int8", adapter=trained)), material)
+    save_file(load_file(trained) | whitening, ADAPTER)
+    write_manifest(arguments.data)
 
 
 def _material(data: Path) -> Material:

@@ -13,7 +13,7 @@ SUBJECTS_A_BATCH = 24
 _REAL_A_BATCH = 3
 _NEIGHBOURS = 3
 """Subjects come in runs from one industry, whose rules are the hardest to tell apart."""
-_ONE_KIND = "broad: "
+ONE_KIND = "broad: "
 """Subjects whose industry starts so are one rule, worded in several ways."""
 _PUNCTUATION = re.compile(r"[,.;:!?。、](?!\d)")
 _SHORT = 90
@@ -72,7 +72,7 @@ class Batches:
         batch, chance = Batch(chosen), self._chance
         subjects = [self._subjects[index] for index in chosen]
         for place, subject in enumerate(subjects):
-            is_broad = subject.industry.startswith(_ONE_KIND)
+            is_broad = subject.industry.startswith(ONE_KIND)
             batch.kinds.append(subject.industry if is_broad else subject.id)
             for language in LANGUAGES:
                 batch.wordings.append(as_sentence(chance.choice(subject.rule[language])))

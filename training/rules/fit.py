@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -16,28 +16,35 @@ from gateway.detectors.rules import odds as formula
 from gateway.text.sentences import as_sentence
 from models.encoder import SentenceEncoder
 from models.scorer import Scorer
-from training.rules.batches import Batch, Batches
+from training.rules.batches import ONE_KIND, Batch, Batches
 from training.rules.subjects import LANGUAGES, RealDisclosure, Subject
 
 _SHARPNESS = 20
 _NEAR_MISS_TOPIC_WEIGHT = 0.3
-_SAME_SUBJECT = 0.55
-"""Industries share subjects. Rules this close are not set against each other."""
 
 log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
 class Recipe:
-    steps: int = 1000
-    rank: int = 32
-    learning_rate: float = 1.5e-3
-    mail_a_batch: int = 20
-    harmless_a_batch: int = 8
-    mine_every: int = 200
+    steps: int = 800
+    rank: int = 16
+    learning_rate: float = 1e-3
+    mail_a_batch: int = 27
+    harmless_a_batch: int = 6
+    mine_every: int = 115
     """Steps between searches of ordinary mail for the sentences that the model gets wrong."""
-    mined_from: int = 7000
+    mined_from: int = 6000
     seed: int = 0
+    mine_first: bool = False
+
+
+RECIPES = {
+    "main": Recipe(),
+    "finish": Recipe(steps=70, learning_rate=4e-4, mined_from=5000, seed=1, mine_first=True),
+}
+"""The finish leans on the secrets that every company has. Business mail comes nearest to those,
+so the main run leaves the model too wary of them."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,12 @@ class Material:
     """Real sentences that disclose nothing."""
     harmless: Sequence[str]
     """Specific facts that are no secret, in the same hand as the disclosures."""
+
+    def for_finish(self, terse: Sequence[Subject]) -> "Material":
+        """About half of it is then the common secrets."""
+        common = [each for each in self.subjects if each.industry.startswith(ONE_KIND)]
+        others = [each for each in self.subjects[::3] if each not in common]
+        return replace(self, subjects=[*others, *common * 2, *[*terse] * 10])
 
 
 class Trainee:
@@ -85,7 +98,7 @@ class Trainee:
 
 
 def fit(
-    trainee: Trainee, material: Material, recipe: Recipe, checkpoint: Callable[[int], None]
+    trainee: Trainee, material: Material, recipe: Recipe, checkpoint: Callable[[int], object]
 ) -> None:
     chance = random.Random(recipe.seed)
     parameters = [weight for weight in trainee.scorer.parameters() if weight.requires_grad]
@@ -96,7 +109,12 @@ def fit(
     with torch.no_grad():
         bank, _ = trainee.read([as_sentence(each.rule["en"][0]) for each in material.subjects])
     batches = Batches(material.subjects, material.real, material.mail, chance)
-    hard: list[str] = []
+
+    def mined() -> list[str]:
+        pool = chance.sample(material.mail, min(len(material.mail), recipe.mined_from))
+        return _hardest(trainee, pool, bank)
+
+    hard = mined() if recipe.mine_first else []
     for step, batch in enumerate(islice(batches, recipe.steps), start=1):
         ordinary = chance.sample(hard, min(len(hard), recipe.mail_a_batch * 2 // 3))
         ordinary += chance.sample(material.mail, recipe.mail_a_batch - len(ordinary))
@@ -111,8 +129,7 @@ def fit(
             log.info("training", step=step, of=recipe.steps, loss=round(loss.item(), 3))
         if step % recipe.mine_every == 0 and step < recipe.steps:
             checkpoint(step)
-            pool = chance.sample(material.mail, min(len(material.mail), recipe.mined_from))
-            hard = sorted({*hard, *_hardest(trainee, pool, bank)})
+            hard = sorted({*hard, *mined()})
 
 
 def _loss(trainee: Trainee, batch: Batch, ordinary: list[str], bank: torch.Tensor) -> torch.Tensor:
@@ -129,25 +146,23 @@ def _loss(trainee: Trainee, batch: Batch, ordinary: list[str], bank: torch.Tenso
     discloses = torch.tensor([example.discloses for example in batch.examples]).to(facts)
     is_own = functional.one_hot(own, len(batch.kinds)).bool()
     one_kind = torch.tensor([[a == b for b in batch.kinds] for a in batch.kinds]).to(is_own)[own]
-    in_bank = (sentences @ bank.T).masked_fill((means @ bank.T > _SAME_SUBJECT)[own], -1)
 
     # Does it give a fact away?
     loss = functional.binary_cross_entropy_with_logits(facts, 0.02 + 0.96 * discloses)
     for rules in by_language:
         cosines = (sentences @ rules.T).masked_fill(one_kind & ~is_own, -1)
-        # Which rule is it about?
-        candidates = _SHARPNESS * torch.cat([cosines, in_bank], dim=1)
-        which = functional.cross_entropy(candidates, own, reduction="none")
+        # Which rule is it about? Only among this batch's: against the bank's older vectors the
+        # model learns to win by drifting, and forgets what it knew.
+        which = functional.cross_entropy(_SHARPNESS * cosines, own, reduction="none")
         which = which * (discloses + _NEAR_MISS_TOPIC_WEIGHT * (1 - discloses))
         # Together: over the line for its own rule if it discloses, and otherwise under it.
         odds = disclosure_odds(cosines, facts)
         missed = functional.softplus(2 - odds[is_own]) * discloses
         wrong = odds.masked_fill(is_own & discloses.bool()[:, None], -torch.inf).logsumexp(dim=1)
-        loss = loss + (which + (missed + functional.softplus(wrong - 1)) / 2).mean() / len(
-            LANGUAGES
-        )
+        together = (missed + functional.softplus(wrong - 2)) / 2
+        loss = loss + (which + together).mean() / len(LANGUAGES)
     alarms = disclosure_odds(ordinary_vectors @ bank.T, ordinary_facts).logsumexp(dim=1)
-    return loss + functional.softplus(alarms - 2).mean() / 2
+    return loss + functional.softplus(alarms).mean() / 2
 
 
 @torch.no_grad()

@@ -24,7 +24,7 @@ from training.rules.evaluation import (
     rulebook_of,
     rules_detector,
 )
-from training.rules.fit import Recipe
+from training.rules.fit import RECIPES
 from training.rules.subjects import LANGUAGES, load_subjects
 
 _RATE = 0.007
@@ -34,7 +34,7 @@ _NEAR_MISS_RATE = 0.08
 _ANY_LINE = Line(likely=0, sure=1)
 
 
-def write_manifest(data: Path, recipe: Recipe) -> None:
+def write_manifest(data: Path) -> None:
     encoder = RememberingEncoder(encoder_folder("int8"))
     mail = [sample.read() for sample in real_mail(data) if sample.side == "calibrate"]
     subjects = load_subjects("dev")
@@ -55,16 +55,15 @@ def write_manifest(data: Path, recipe: Recipe) -> None:
     on_near = [odds_on([each for _, each in near_misses], book)[own_rule] for book in rulebooks]
 
     lowest = float(np.quantile(on_near, 1 - _NEAR_MISS_RATE))
-    by_mail = _passed_by(_RATE, on_mail, A_DOZEN)
-    likely = max(by_mail, lowest)
+    likely = _passed_by(_RATE, on_mail, A_DOZEN)
     line = Line(likely=round(likely, 3), sure=round(_passed_by(_RATE / 10, on_mail, A_DOZEN), 3))
-    growth = (_passed_by(_RATE, on_mail, len(subjects)) - by_mail) / math.log(
+    growth = (_passed_by(_RATE, on_mail, len(subjects)) - likely) / math.log(
         len(subjects) / A_DOZEN
     )
 
     version = weights.sha256_of(ADAPTER)[:8]
     starter = load_configuration(None).rulebook
-    starter_lines = fit_lines(odds_on(mail, starter), _STARTER_RATE, likely)
+    starter_lines = fit_lines(odds_on(mail, starter), _STARTER_RATE, max(likely, lowest))
     manifest = {
         "format": 1,
         "version": version,
@@ -74,7 +73,10 @@ def write_manifest(data: Path, recipe: Recipe) -> None:
             for path in sorted(SCORER.iterdir())
             if path != MANIFEST
         },
-        "trained_on": {"model_labelled_subjects": len(load_subjects("train")), **asdict(recipe)},
+        "trained_on": {
+            "model_labelled_subjects": len(load_subjects("train")),
+            **{name: asdict(recipe) for name, recipe in RECIPES.items()},
+        },
         "calibrated_on": {"model_labelled_subjects": len(subjects), "real_messages": len(mail)},
         "line": line.model_dump(),
         "growth": round(growth, 3),

@@ -34,8 +34,8 @@ class RealDisclosure:
     rule: Mapping[str, str]
 
 
-def load_subjects(split: Literal["train", "dev", "test"]) -> list[Subject]:
-    """No industry is in two splits."""
+def load_subjects(split: Literal["train", "finish", "dev", "test"]) -> list[Subject]:
+    """Development and test subjects are from industries that training never sees."""
     paths = sorted(DATA.glob("train/*.jsonl")) if split == "train" else [DATA / f"{split}.jsonl"]
     return [
         Subject(**orjson.loads(line)) for path in paths for line in path.read_bytes().splitlines()

@@ -44,13 +44,14 @@ def fingerprint(rule: Rule, scorer_version: str | None = None) -> str:
 
 def lines_of(rulebook: Rulebook, calibration: Calibration) -> list[Line]:
     shipped = manifest()
-    rise = shipped.growth * math.log(max(1, len(rulebook.rules) / A_DOZEN))
+    rise = shipped.growth * math.log(max(1, len(rulebook.rules)) / A_DOZEN)
     measured = {(line.id, line.fingerprint): line for line in calibration.rules}
 
     def line_of(rule: Rule) -> Line:
         if own := measured.get((rule.id, fingerprint(rule))):
             return Line(likely=own.likely, sure=own.sure)
         line = shipped.starter.get(fingerprint(rule), shipped.line)
-        return Line(likely=round(line.likely + rise, 3), sure=round(line.sure + rise, 3))
+        shift = max(rise, shipped.lowest - line.likely)
+        return Line(likely=round(line.likely + shift, 3), sure=round(line.sure + shift, 3))
 
     return [line_of(rule) for rule in rulebook.rules]

@@ -16,9 +16,9 @@ from gateway.inference.encoder import Encoder
 
 Window = Sequence[Passage]
 
-LEAD = 0.35
+LEAD = 0.3
 """A sentence whose WS × cosine reaches this is read again with each of its neighbours."""
-_SOME_FACT = -3
+_SOME_FACT = -5
 _HANDICAP_OF_A_PAIR = 0.5
 """Pairs are further chances for a false alarm."""
 _PUBLISHED_CEILING = 0.89
