@@ -2,7 +2,7 @@
 
 import argparse
 import random
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -12,6 +12,7 @@ import numpy as np
 
 from benchmarks import baselines
 from benchmarks.planting import Planted, append, body_of, plant
+from benchmarks.tables import heading, row
 from gateway.detectors.rules import weighing
 from gateway.detectors.rules.detector import Rules
 from gateway.detectors.rules.textrank import TextRank
@@ -99,7 +100,7 @@ class Bench:
         print(f"{len(self._subjects)} subjects, {len(self._mail):,} real messages\n")
 
     def methods(self) -> None:
-        _heading(
+        heading(
             "Method", "Found, English", "Found, Chinese", "Near misses flagged", "Mail flagged"
         )
         plain = RememberingEncoder(encoder_folder("int8", adapter=None))
@@ -108,16 +109,16 @@ class Bench:
             ("Published method", baselines.published(plain)),
             ("Plain cosine", baselines.cosine(plain)),
         ):
-            _row(name, *self._of_baseline(baseline))
-        _row("Shipped scorer", *self._of_scorer(self._books()))
+            row(name, *self._of_baseline(baseline))
+        row("Shipped scorer", *self._of_scorer(self._books()))
 
     def rulebooks(self) -> None:
-        _heading("Rules", "Found, English", "Found, Chinese", "Near misses flagged", "Mail flagged")
-        _row("Worded as a policy sentence", *self._of_scorer(self._books(wording=1)))
-        _row("In English only", *self._of_scorer(self._books(["en"])))
-        _row("In Chinese only", *self._of_scorer(self._books(["zh"])))
+        heading("Rules", "Found, English", "Found, Chinese", "Near misses flagged", "Mail flagged")
+        row("Worded as a policy sentence", *self._of_scorer(self._books(wording=1)))
+        row("In English only", *self._of_scorer(self._books(["en"])))
+        row("In Chinese only", *self._of_scorer(self._books(["zh"])))
         everything = Book(self._subjects, rulebook_of(self._subjects))
-        _row(f"All {len(self._subjects)} in one rulebook", *self._of_scorer([everything]))
+        row(f"All {len(self._subjects)} in one rulebook", *self._of_scorer([everything]))
         harmless = [as_document(text) for text in load_harmless(held_out=True)]
         pages = [
             as_document(self._policy[start : start + _FIFTY_PAGES // 10])
@@ -161,9 +162,9 @@ class Bench:
                 text, threads[one]
             ),
         }
-        _heading("Disclosure", "Found, English", "Found, Chinese")
+        heading("Disclosure", "Found, English", "Found, Chinese")
         for name, setting in settings.items():
-            _row(name, *(self._found(self._books(), one, setting) for one in LANGUAGES))
+            row(name, *(self._found(self._books(), one, setting) for one in LANGUAGES))
 
     def context(self) -> None:
         def measure(name: str) -> None:
@@ -174,9 +175,9 @@ class Bench:
 
             found = [self._found(self._books(), one, in_mail, spread=True) for one in LANGUAGES]
             flagged = [_flagged(self._rules(book), self._mail) for book in self._books()]
-            _row(name, float(np.mean(found)), float(np.mean(flagged)))
+            row(name, float(np.mean(found)), float(np.mean(flagged)))
 
-        _heading("Context", "Two-sentence secrets found", "Mail flagged")
+        heading("Context", "Two-sentence secrets found", "Mail flagged")
         with mock.patch.object(weighing, "LEAD", np.inf):
             measure("None: each sentence alone")
         with mock.patch.object(TextRank, "rank", lambda _, nodes: np.ones(len(nodes))):
@@ -202,7 +203,7 @@ class Bench:
         rows = []
         for book in self._books():
             line = np.quantile(score(book.rulebook, self._calibration).max(axis=1), 0.99)
-            row = []
+            shares = []
             for language in LANGUAGES:
                 cases = [
                     (column, as_document(text))
@@ -210,10 +211,10 @@ class Bench:
                     for text in subject.disclosures[language]
                 ]
                 scores = score(book.rulebook, [document for _, document in cases])
-                row.append(np.mean(scores[np.arange(len(cases)), [at for at, _ in cases]] > line))
+                shares.append(np.mean(scores[np.arange(len(cases)), [at for at, _ in cases]] > line))
             for documents in (_near_misses(book), self._mail):
-                row.append(np.mean(score(book.rulebook, documents).max(axis=1) > line))
-            rows.append(row)
+                shares.append(np.mean(score(book.rulebook, documents).max(axis=1) > line))
+            rows.append(shares)
         return [float(mean) for mean in np.mean(rows, axis=0)]
 
     def _found(
@@ -259,19 +260,6 @@ def _near_misses(book: Book) -> list[Document]:
 
 def _alone(text: str, _language: str) -> Planted:
     return Planted(text, (0, len(text)))
-
-
-def _heading(*names: str) -> None:
-    _cells(names)
-    _cells(["---", *["---:"] * (len(names) - 1)])
-
-
-def _row(name: str, *shares: float) -> None:
-    _cells([name, *(f"{share:.1%}" for share in shares)])
-
-
-def _cells(cells: Iterable[str]) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

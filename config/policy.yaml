@@ -40,6 +40,9 @@ detectors:
     alpha: 0.9             # the weight of nouns in TextRank's sentence vectors
     k: 0.45                # the published method's threshold
     vectors:               # a GloVe or word2vec file, in place of the encoder's own word vectors
+  levels:                  # does nothing until `outgate train levels` has made a model
+    enabled: true
+    threshold: 0.5         # 0.5 lies at the rate of false alarms that the model was trained for
 
 # Past a limit the answer is a gap. Nothing is cut short in silence.
 limits:
@@ -48,14 +51,14 @@ limits:
   members: 10000           # attachments and files in archives
   depth: 16                # of nesting
   characters: 20000000
-  sentences: 30000         # scored against the rules
+  sentences: 30000         # scored by the rules and the level model
   read_seconds: 60
   reader_memory_mb: 2048
   detect_seconds: 120      # for one batch of sentences
 
 # ---- The rest is read at start-up. Relative paths start from this folder. ----
 
-# Keys. Keep it private, and back it up.
+# Keys and level models. Keep it private, and back it up.
 state: state
 
 # auto, cpu or cuda. With cuda, start-up stops if no GPU can be used.

@@ -8,24 +8,27 @@ from typing import Self, TypeVar
 
 import structlog
 
+from gateway.detectors.levels.results import scores_by_level, stretches_in
 from gateway.detectors.rules.compiled import compile_rules, texts_of
 from gateway.detectors.rules.evidence import Evidence
 from gateway.detectors.rules.lines import lines_of
 from gateway.document import Document, Gap, Reason
 from gateway.inference.encoded import Encoded
+from gateway.inference.levels.store import LevelStore
 from gateway.message import Message
 from gateway.policy.deciding import decide
 from gateway.policy.deployment import Deployment
 from gateway.policy.loading import Configuration
-from gateway.policy.schema import RuleSettings
+from gateway.policy.schema import Policy
 from gateway.processes import detection
 from gateway.processes.child import CallFailedError, Child, usable_cores
 from gateway.processes.lanes import Lanes
 from gateway.processes.readers import Readers
 from gateway.reading.limits import Limits, OverLimitError
-from gateway.snapshot import Models, Snapshot
+from gateway.snapshot import Models, Needs, Snapshot
 from gateway.verdict import Finding, Verdict
 
+Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
 SLICE = 32
@@ -42,11 +45,11 @@ class Inspector:
     snapshot: Snapshot
     """Replaced whole on reload. A message keeps the one that it started with."""
 
-    def __init__(self, deployment: Deployment, models: Models, rules: RuleSettings) -> None:
+    def __init__(self, deployment: Deployment, models: Models, needs: Needs) -> None:
         cores = min(usable_cores(), _MOST_PROCESSES)
         on_gpu = models.provider.startswith("CUDA")
         self._deployment = deployment
-        self._models = {_needs(rules): models}
+        self._models = {needs: models}
         self._encoded: dict[str, Encoded] = {}
         self._readers = Readers(deployment.processes.readers or max(2, cores))
         self._lanes = Lanes(
@@ -58,9 +61,9 @@ class Inspector:
     @classmethod
     @contextlib.asynccontextmanager
     async def running(cls, configuration: Configuration) -> AsyncIterator[Self]:
-        rules = configuration.policy.detectors.rules
-        models = await _prepare(configuration.deployment, rules)
-        inspector = cls(configuration.deployment, models, rules)
+        deployment = configuration.deployment
+        needs = _needs(configuration.policy, deployment)
+        inspector = cls(deployment, await _prepare(deployment, needs), needs)
         try:
             inspector.snapshot = await inspector.compile(configuration)
             yield inspector
@@ -76,11 +79,13 @@ class Inspector:
     async def compile(self, configuration: Configuration) -> Snapshot:
         """Quick, unless there are many new wordings to encode or a model to fetch."""
         policy, rulebook = configuration.policy, configuration.rulebook
-        settings = policy.detectors.rules
-        if _needs(settings) not in self._models:
-            self._models[_needs(settings)] = await _prepare(self._deployment, settings)
-        models = self._models[_needs(settings)]
-        if not settings.enabled:
+        needs = _needs(policy, self._deployment)
+        if needs not in self._models:
+            self._models[needs] = await _prepare(self._deployment, needs)
+        models = self._models[needs]
+        if models.levels:
+            models.levels.require_levels(policy.levels)
+        if not policy.detectors.rules.enabled:
             return Snapshot.of(policy, (), models)
         texts = texts_of(rulebook)
         await self._encode([text for text in texts if text not in self._encoded], models)
@@ -92,13 +97,15 @@ class Inspector:
     async def inspect(self, message: Message, snapshot: Snapshot | None = None) -> Verdict:
         """Never raises: whatever goes wrong becomes a gap."""
         snapshot = snapshot or self.snapshot
+        scores = None
         try:
             document = await self._readers.read(message, snapshot.policy.limits)
-            findings, gaps = await self._detect(message, document, snapshot)
+            findings, gaps, scores = await self._detect(message, document, snapshot)
         except Exception as error:
             log.error("inspection failed", id=message.id, error=type(error).__name__)
             findings, gaps = [], [Gap.whole(message.name, Reason.FAILED, type(error).__name__)]
-        return decide(message, findings, gaps, snapshot.policy, snapshot.versions)
+        verdict = decide(message, findings, gaps, snapshot.policy, snapshot.versions)
+        return replace(verdict, level_scores=scores)
 
     def unread(self, message: Message, reason: Reason, detail: str) -> Verdict:
         """The verdict on a message whose content never arrived."""
@@ -109,44 +116,44 @@ class Inspector:
         """The evidence for each rule, above the threshold or not."""
         snapshot = self.snapshot
         document = await self._readers.read(message, snapshot.policy.limits)
-        evidence, gaps = await self._in_slices(detection.weigh, message, document, snapshot)
-        return evidence, [*document.gaps, *gaps]
+        affordable = _within_sentence_limit(document, snapshot)
+        evidence, gaps = await self._run(
+            detection.weigh, message, _slices(affordable, snapshot), snapshot
+        )
+        return evidence, [*document.gaps, *affordable.gaps, *gaps]
 
     async def _detect(
         self, message: Message, document: Document, snapshot: Snapshot
-    ) -> tuple[list[Finding], list[Gap]]:
+    ) -> tuple[list[Finding], list[Gap], dict[str, float] | None]:
         cost = 1 + sum(len(part.text) for part in document.parts) // _CHARACTERS_A_SENTENCE
         whole = [(document, cost)] if snapshot.policy.detectors.markings.enabled else []
-        (exact, exact_gaps), (scored, scored_gaps) = await asyncio.gather(
+        affordable, model = _within_sentence_limit(document, snapshot), snapshot.models.levels
+        stretches = stretches_in(affordable) if model else ()
+        (exact, exact_gaps), (scored, scored_gaps), (graded, graded_gaps) = await asyncio.gather(
             self._run(detection.detect_in_whole, message, whole, snapshot),
-            self._in_slices(detection.detect_in_slices, message, document, snapshot),
+            self._run(detection.detect_in_slices, message, _slices(affordable, snapshot), snapshot),
+            self._run(
+                detection.grade,
+                message,
+                ((each, len(each.part.sentences)) for each in stretches),
+                snapshot,
+            ),
         )
-        # Slices overlap, so one sentence may be found twice.
+        scored += [finding for each in graded for finding in each.findings]
+        # Slices and stretches overlap, so one place may be found twice.
         best = {
-            (finding.rule, finding.part, finding.span): finding
+            (finding.detector, finding.rule, finding.level, finding.part, finding.span): finding
             for finding in sorted(scored, key=lambda finding: finding.score)
         }
-        return [*exact, *best.values()], [*document.gaps, *exact_gaps, *scored_gaps]
-
-    async def _in_slices(
-        self,
-        task: Callable[[Snapshot, list[Document]], Sequence[list[Result]]],
-        message: Message,
-        document: Document,
-        snapshot: Snapshot,
-    ) -> tuple[list[Result], list[Gap]]:
-        if not snapshot.rules:
-            return [], []
-        affordable = _within_sentence_limit(document, snapshot.policy.limits)
-        slices = ((piece, piece.sentence_count) for piece in affordable.slices(SLICE))
-        results, gaps = await self._run(task, message, slices, snapshot)
-        return results, [*affordable.gaps, *gaps]
+        gaps = [*document.gaps, *affordable.gaps, *exact_gaps, *scored_gaps, *graded_gaps]
+        scores = scores_by_level(graded, model.manifest.labels) if model else None
+        return [*exact, *best.values()], gaps, None if graded_gaps else scores
 
     async def _run(
         self,
-        task: Callable[[Snapshot, list[Document]], Sequence[list[Result]]],
+        task: Callable[[Snapshot, list[Piece]], Sequence[list[Result]]],
         message: Message,
-        pieces: Iterable[tuple[Document, int]],
+        pieces: Iterable[tuple[Piece, int]],
         snapshot: Snapshot,
     ) -> tuple[list[Result], list[Gap]]:
         seconds = snapshot.policy.limits.detect_seconds
@@ -169,21 +176,30 @@ class Inspector:
             self._encoded |= {text: encoded[[row]] for row, text in enumerate(group)}
 
 
-def _needs(rules: RuleSettings) -> tuple[bool, object]:
-    return rules.enabled, rules.vectors
+def _needs(policy: Policy, deployment: Deployment) -> Needs:
+    rules, levels = policy.detectors.rules, policy.detectors.levels
+    version = LevelStore(deployment.state).in_use() if levels.enabled else None
+    return Needs(rules.enabled, rules.vectors if rules.enabled else None, version)
 
 
-async def _prepare(deployment: Deployment, rules: RuleSettings) -> Models:
+async def _prepare(deployment: Deployment, needs: Needs) -> Models:
     """In a process of its own, which gives back the memory that building a model takes."""
     child = Child(detection.__name__, trusted=True)
     try:
-        return await child.call(detection.prepare, deployment, rules)
+        return await child.call(detection.prepare, deployment, needs)
     finally:
         await child.stop()
 
 
-def _within_sentence_limit(document: Document, limits: Limits) -> Document:
-    """The parts that fit, and a gap for each one that does not."""
+def _slices(document: Document, snapshot: Snapshot) -> Iterable[tuple[Document, int]]:
+    return ((each, each.sentence_count) for each in document.slices(SLICE)) if snapshot.rules else ()
+
+
+def _within_sentence_limit(document: Document, snapshot: Snapshot) -> Document:
+    """The parts that the models can afford, and a gap for each other one."""
+    if not (snapshot.rules or snapshot.models.levels):
+        return Document()
+    limits = snapshot.policy.limits
     parts, gaps = [], []
     room = limits.sentences
     for part in document.parts:

@@ -1,4 +1,4 @@
-"""Keeps a running inspector in step with its configuration folder.
+"""Keeps a running inspector in step with its configuration folder, and the level model in use.
 
 The files are polled by content. That sees rename-on-save, a swapped symlink and a network mount
 alike, where notifications of file events miss one or another.
@@ -6,13 +6,14 @@ alike, where notifications of file events miss one or another.
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 import structlog
 
 from gateway.errors import OutgateError, unexpected
+from gateway.inference.levels.store import LevelStore
 from gateway.inspection import Inspector
 from gateway.policy.loading import Configuration, Sources, parse_sources, read_sources
 from gateway.snapshot import Snapshot
@@ -42,25 +43,35 @@ async def follow(configuration: Configuration, inspector: Inspector, audit: Audi
         # An audit record is never cancelled with the edit that caused it.
         reload = _Reload(configuration, inspector, lambda event: tasks.create_task(audit(event)))
         applying = None
-        async for sources in _edits(configuration.sources):
+        store, model = LevelStore(configuration.deployment.state), inspector.snapshot.models.levels
+        async for sources in _edits(configuration.sources, store, model and model.version):
             if edited := await reload.parse(sources):
                 if applying:
                     applying.cancel()
                 applying = tasks.create_task(reload.apply(edited))
 
 
-async def _edits(first: Sources) -> AsyncIterator[Sources | str]:
-    """Each new state of the files, or the reason why they cannot be read."""
-    known: Sources | str = first
+async def _edits(
+    first: Sources, store: LevelStore, model: str | None
+) -> AsyncIterator[Sources | str]:
+    """The files, or the reason why they cannot be read, whenever they or the model change."""
+    known: tuple[Sources | str, str | None] = first, model
     previous = known
     while True:
         await asyncio.sleep(_POLL_SECONDS)
-        current = await asyncio.to_thread(_read, first.folder)
+        current = await asyncio.to_thread(lambda: (_read(first.folder), _in_use(store)))
         # Two equal reads: a file that is half written may well be valid, and mean something else.
         if current == previous and current != known:
             known = current
-            yield current
+            yield current[0]
         previous = current
+
+
+def _in_use(store: LevelStore) -> str | None:
+    try:
+        return store.in_use()
+    except OutgateError as error:  # Compiling meets it again, and refuses the change.
+        return str(error)
 
 
 def _read(folder: Path) -> Sources | str:
@@ -118,7 +129,9 @@ class _Reload:
 
     def _with_old_rules(self, configuration: Configuration) -> Snapshot | None:
         old, policy = self._inspector.snapshot, configuration.policy
-        if any(rule.rule.level not in policy.levels for rule in old.rules):
+        named = {rule.rule.level for rule in old.rules}
+        levels = old.models.levels if policy.detectors.levels.enabled else None
+        if not named.union(levels.manifest.labels if levels else ()) <= set(policy.levels):
             return None
         settings = policy.detectors.rules
         kept = {"vectors": old.policy.detectors.rules.vectors}
@@ -127,10 +140,12 @@ class _Reload:
             update={"rules": settings.model_copy(update=kept | enabled)}
         )
         rules = old.rules if settings.enabled else ()
-        return Snapshot.of(policy.model_copy(update={"detectors": detectors}), rules, old.models)
+        models = replace(old.models, levels=levels)
+        return Snapshot.of(policy.model_copy(update={"detectors": detectors}), rules, models)
 
     def _install(self, snapshot: Snapshot) -> None:
         previous, self._inspector.snapshot = self._inspector.snapshot, snapshot
         if snapshot != previous:
-            log.info("policy changed", policy=snapshot.version, previous=previous.version)
+            models = snapshot.models.versions
+            log.info("policy changed", policy=snapshot.version, previous=previous.version, **models)
             self._audit(PolicyEvent("changed", snapshot, previous))

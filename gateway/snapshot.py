@@ -9,8 +9,18 @@ import orjson
 
 from gateway.detectors.rules.compiled import CompiledRule
 from gateway.inference.folder import ModelFolder
+from gateway.inference.levels.store import LevelFolder
 from gateway.policy.schema import Policy
 from gateway.verdict import Versions
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Which models a configuration calls for."""
+
+    encoder: bool
+    word_vectors: Path | None
+    levels: str | None
 
 
 @dataclass(frozen=True)
@@ -18,11 +28,18 @@ class Models:
     provider: str
     encoder: ModelFolder | None = None
     word_vectors: Path | None = None
+    levels: LevelFolder | None = None
+    plain_encoder: ModelFolder | None = None
+    """As published, for a level model: the scorer's changes from release to release."""
 
     @property
     def versions(self) -> dict[str, str]:
-        encoder = {"encoder": self.encoder.version} if self.encoder else {}
-        return encoder | ({"vectors": self.word_vectors.name} if self.word_vectors else {})
+        named = {
+            "encoder": self.encoder and self.encoder.version,
+            "vectors": self.word_vectors and self.word_vectors.name,
+            "levels": self.levels and self.levels.version,
+        }
+        return {name: version for name, version in named.items() if version}
 
 
 @dataclass(frozen=True)

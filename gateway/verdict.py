@@ -73,6 +73,7 @@ class Verdict:
     versions: Versions
     omitted: int = 0
     """Findings and gaps that counted towards the action, and are not listed."""
+    level_scores: Mapping[str, float] | None = None
 
     @property
     def action(self) -> Action:
@@ -87,6 +88,7 @@ class Verdict:
             "enforced": self.enforced,
             **({} if self.enforced else {"would": self.chosen}),
             "level": self.level,
+            **({"level_scores": self.level_scores} if self.level_scores else {}),
             "findings": [
                 asdict(finding) | {"excerpt": show_excerpt(finding.excerpt)}
                 for finding in self.findings

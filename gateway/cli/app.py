@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from gateway.cli import calibrate, check, decisions, explain, init, replay, scan, text, worker
+from gateway.cli import calibrate, check, decisions, explain, init, models, replay, scan, text, train, worker
 from gateway.cli.options import USAGE_ERROR
 from gateway.errors import OutgateError, unexpected
 
@@ -26,8 +26,11 @@ for command in (
     worker.worker,
     decisions.decisions,
     replay.replay,
+    train.evaluate,
 ):
     app.command()(command)
+app.add_typer(train.app, name="train")
+app.add_typer(models.app, name="models")
 
 
 def _show_version(wanted: bool) -> None:

@@ -10,8 +10,11 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from gateway.cli.sources import Source
-from gateway.document import Gap
+from gateway.document import Document, Gap
 from gateway.message import Envelope, Message
+from gateway.policy.loading import Configuration
+from gateway.processes.child import usable_cores
+from gateway.processes.readers import Readers
 from gateway.reading.limits import MEGABYTE, Limits
 
 Item = TypeVar("Item")
@@ -76,3 +79,21 @@ def over_sources(
             yield (message, gap), len(message.content)
 
     return in_order(work, loaded(), len(sources), quiet=quiet)
+
+
+async def documents_of(
+    sources: Sequence[Source], configuration: Configuration, *, quiet: bool
+) -> AsyncIterator[tuple[str, Document]]:
+    """Each source as the gateway reads it, with its label."""
+    limits = configuration.policy.limits
+    readers = Readers(configuration.deployment.processes.readers or min(usable_cores(), 8))
+
+    async def read(loaded: Loaded) -> Document:
+        message, gap = loaded
+        return Document(gaps=(gap,)) if gap else await readers.read(message, limits)
+
+    try:
+        async for (message, _), each in over_sources(read, sources, limits, Envelope(), quiet=quiet):
+            yield message.source, each
+    finally:
+        await readers.stop()

@@ -4,19 +4,8 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli.options import AsJson, Config, Paths
+from gateway.cli.options import AsJson, Config, Paths, parse_rate
 from gateway.errors import OutgateError
-
-
-def _rate(text: str) -> float:
-    written = str(text).strip().replace(",", ".").replace("％", "%")
-    try:
-        rate = float(written.removesuffix("%")) / (100 if written.endswith("%") else 1)
-    except ValueError:
-        rate = 0
-    if not 0 < rate <= 0.2:
-        raise typer.BadParameter("write it as 1% or 0.01, above 0 and up to 20%")
-    return rate
 
 
 def calibrate(
@@ -24,7 +13,7 @@ def calibrate(
     rate: Annotated[
         float,
         typer.Option(
-            parser=_rate, metavar="SHARE", help="Of messages that all the rules together may flag."
+            parser=parse_rate, metavar="SHARE", help="Of messages that all the rules together may flag."
         ),
     ] = 0.01,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, and write nothing.")] = False,

@@ -48,7 +48,11 @@ async def _report(configuration: Configuration, stream: Stream) -> dict[str, Any
         "config": str(configuration.sources.folder),
         "mode": snapshot.policy.mode,
         "internal": snapshot.policy.internal,
-        "detectors": [name for name, settings in snapshot.policy.detectors if settings.enabled],
+        "detectors": [
+            name
+            for name, settings in snapshot.policy.detectors
+            if settings.enabled and (name != "levels" or snapshot.models.levels)
+        ],
         "rules": len(configuration.rulebook.rules),
         "calibrated": len(current & measured),
         "calibration_void": sorted({rule for rule, _ in measured - current} & dict(current).keys()),
@@ -85,8 +89,8 @@ def _rows(report: dict[str, Any]) -> list[tuple[str, str]]:
         ("Internal domains", ", ".join(report["internal"]) or "none: everyone counts as outside"),
         ("Detectors", ", ".join(report["detectors"]) or "none"),
         ("Rules", rules),
-        ("Models", f"{models} ({report['precision']})" if models else "none needed"),
-        ("Provider", report["provider"]),
+        ("Models", models or "none needed"),
+        ("Provider", ", ".join(filter(None, [report["provider"], report["precision"]]))),
         ("Key", report["key"] or "none: the worker needs `outgate init DIR` first"),
         ("Broker", broker.get("error") or (reached if topics else "not set")),
     ]

@@ -26,6 +26,17 @@ def _moment(text: str) -> datetime:
         raise typer.BadParameter("write it as 2026-03-01, or 2026-03-01T09:30+08:00") from None
 
 
+def parse_rate(text: str) -> float:
+    written = str(text).strip().replace(",", ".").replace("％", "%")
+    try:
+        rate = float(written.removesuffix("%")) / (100 if written.endswith("%") else 1)
+    except ValueError:
+        rate = 0
+    if not 0 < rate <= 0.2:
+        raise typer.BadParameter("write it as 1% or 0.01, above 0 and up to 20%")
+    return rate
+
+
 Config = Annotated[
     Path | None,
     typer.Option(

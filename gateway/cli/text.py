@@ -8,23 +8,14 @@ def text(paths: Paths, config: Config = None, as_json: AsJson = False) -> None:
     import asyncio
     from dataclasses import asdict
 
-    from gateway.cli.batch import Loaded, over_sources
+    from gateway.cli.batch import documents_of
     from gateway.cli.output import console, gap_line, print_json
     from gateway.cli.sources import find_sources
     from gateway.document import Document
-    from gateway.message import Envelope
     from gateway.policy.loading import load_configuration
-    from gateway.processes.child import usable_cores
-    from gateway.processes.readers import Readers
     from gateway.text.excerpts import printable
 
     configuration = load_configuration(config)
-    limits = configuration.policy.limits
-    readers = Readers(configuration.deployment.processes.readers or min(usable_cores(), 8))
-
-    async def read(loaded: Loaded) -> Document:
-        message, gap = loaded
-        return Document(gaps=(gap,)) if gap else await readers.read(message, limits)
 
     def show(source: str, document: Document) -> None:
         gaps = [asdict(gap) for gap in document.gaps]
@@ -44,12 +35,8 @@ def text(paths: Paths, config: Config = None, as_json: AsJson = False) -> None:
             console().print(gap_line(gap), style="magenta", soft_wrap=True)
 
     async def run() -> None:
-        try:
-            documents = over_sources(read, find_sources(paths), limits, Envelope(), quiet=True)
-            async for (message, _), document in documents:
-                show(message.source, document)
-        finally:
-            await readers.stop()
+        async for source, document in documents_of(find_sources(paths), configuration, quiet=True):
+            show(source, document)
 
     asyncio.run(run())
 

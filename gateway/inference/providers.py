@@ -31,6 +31,10 @@ def choose_provider(device: Literal["auto", "cpu", "cuda"]) -> str:
     return CPU
 
 
+def precision_on(provider: str) -> Literal["int8", "fp16"]:
+    return "fp16" if provider == CUDA else "int8"
+
+
 def open_session(model: Path | bytes, provider: str) -> onnxruntime.InferenceSession:
     """A session on that provider and no other, on one thread: cores are shared out by process."""
     options = onnxruntime.SessionOptions()

@@ -57,9 +57,15 @@ class RuleSettings(Settings):
     vectors: LocalPath | None = None
 
 
+class LevelSettings(Settings):
+    enabled: bool = True
+    threshold: Annotated[Fraction, Field(gt=0)] = 0.5
+
+
 class Detectors(Settings):
     markings: MarkingSettings = MarkingSettings()
     rules: RuleSettings = RuleSettings()
+    levels: LevelSettings = LevelSettings()
 
 
 class Policy(Settings):

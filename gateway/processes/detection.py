@@ -8,26 +8,28 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from gateway.detectors.levels.results import Graded, Stretch
 from gateway.detectors.markings.detector import Markings
 from gateway.detectors.rules.evidence import Evidence
 from gateway.document import Document
 from gateway.inference.encoded import Encoded
 from gateway.inference.folder import ModelFolder, encoder_folder
+from gateway.inference.levels.store import LevelStore
 from gateway.inference.weights import require_weights
 from gateway.policy.deployment import Deployment
-from gateway.policy.schema import RuleSettings
-from gateway.snapshot import Models, Snapshot
+from gateway.snapshot import Models, Needs, Snapshot
 from gateway.verdict import Finding
 
 if TYPE_CHECKING:
     from gateway.detectors.detector import Detector
+    from gateway.detectors.levels.detector import Levels
     from gateway.detectors.rules.detector import Rules
     from gateway.inference.encoder import Encoder
 
 
-def prepare(deployment: Deployment, rules: RuleSettings) -> Models:
+def prepare(deployment: Deployment, needs: Needs) -> Models:
     """Finds the provider, and fetches, builds and checks the models that the settings need."""
-    from gateway.inference.providers import CUDA, choose_provider
+    from gateway.inference.providers import choose_provider, precision_on
     from gateway.inference.word_vectors import converted
     from gateway.logs import configure_logging
 
@@ -35,16 +37,25 @@ def prepare(deployment: Deployment, rules: RuleSettings) -> Models:
     provider = choose_provider(deployment.device)
     if deployment.models.encoder:
         require_weights(deployment.models.encoder)
-    if not rules.enabled:
-        return Models(provider)
-    encoder = encoder_folder("fp16" if provider == CUDA else "int8", deployment.models.encoder)
-    return Models(provider, encoder, converted(rules.vectors) if rules.vectors else None)
+    precision, weights = precision_on(provider), deployment.models.encoder
+    levels = LevelStore(deployment.state).open(needs.levels) if needs.levels else None
+    if levels:
+        levels.verify()
+    return Models(
+        provider,
+        encoder_folder(precision, weights) if needs.encoder else None,
+        converted(needs.word_vectors) if needs.word_vectors else None,
+        levels,
+        encoder_folder(precision, weights, None) if levels and levels.needs_encoder else None,
+    )
 
 
 def load(snapshot: Snapshot) -> None:
     """So that the first message does not wait, and a model that cannot run stops start-up."""
     if snapshot.rules:
         _rules(snapshot)
+    if snapshot.models.levels:
+        _levels(snapshot.models)
 
 
 def encode(models: Models, groups: list[list[str]]) -> list[Encoded]:
@@ -59,6 +70,11 @@ def detect_in_whole(snapshot: Snapshot, documents: list[Document]) -> list[list[
 def detect_in_slices(snapshot: Snapshot, slices: list[Document]) -> list[list[Finding]]:
     """The detectors that run a model on every sentence."""
     return _run([_rules(snapshot)], slices)
+
+
+def grade(snapshot: Snapshot, stretches: list[Stretch]) -> list[list[Graded]]:
+    threshold = snapshot.policy.detectors.levels.threshold
+    return [_levels(snapshot.models).judge(stretch, threshold) for stretch in stretches]
 
 
 def weigh(snapshot: Snapshot, slices: list[Document]) -> list[list[Evidence]]:
@@ -86,7 +102,16 @@ def _rules(snapshot: Snapshot) -> Rules:
     return Rules(snapshot.policy.detectors.rules, snapshot.rules, encoder, words.word_vector, named)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
+def _levels(models: Models) -> Levels:
+    from gateway.detectors.levels.detector import Levels
+
+    assert models.levels is not None
+    plain = models.plain_encoder
+    return Levels(models.levels, _encoder(plain, models.provider) if plain else None)
+
+
+@lru_cache(maxsize=2)
 def _encoder(folder: ModelFolder, provider: str) -> Encoder:
     from gateway.inference.encoder import Encoder
 

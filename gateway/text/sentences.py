@@ -83,7 +83,7 @@ def wraps(line: str, following: str) -> bool:
     """Whether `following` goes on with `line`. Both are without quote marks."""
     if not line or not following or "\t" in line or _ITEM.match(following):
         return False
-    goes_on = _columns(line) >= _WRAPPED_FROM or line[-1] in ",、" or following[0].islower()
+    goes_on = columns(line) >= _WRAPPED_FROM or line[-1] in ",、" or following[0].islower()
     return goes_on and not _are_rows(line, following)
 
 
@@ -99,7 +99,7 @@ def _could_state_a_fact(text: str) -> bool:
     """A greeting, a rule of dashes or a bare link cannot."""
     several_words = not text.isascii() or bool(_BETWEEN_WORDS.search(text))
     shortest = _SHORTEST_WITH_FIGURE if _FIGURE.search(text) else _SHORTEST
-    return several_words and _columns(_NOT_ALPHANUMERIC.sub("", text)) >= shortest
+    return several_words and columns(_NOT_ALPHANUMERIC.sub("", text)) >= shortest
 
 
 def _with_fragments(text: str, sentences: Iterator[Span]) -> Iterator[Span]:
@@ -115,7 +115,7 @@ def _with_fragments(text: str, sentences: Iterator[Span]) -> Iterator[Span]:
     yield start, end
 
 
-def _columns(text: str) -> int:
+def columns(text: str) -> int:
     return len(text) if text.isascii() else len(text) + len(_WIDE_CHARACTER.findall(text))
 
 
@@ -147,7 +147,7 @@ def _windows(text: str, sentence: Span) -> Iterator[Span]:
     start, end = sentence
     while True:
         ahead = text[start : min(end, start + _LONGEST)]
-        length = min(_LONGEST, _LONGEST * len(ahead) // max(1, _columns(ahead)))
+        length = min(_LONGEST, _LONGEST * len(ahead) // max(1, columns(ahead)))
         if end - start <= length or not ahead:
             yield start, end
             return

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from gateway.detectors.markings.wording import (
     DURATION,
     HANDLING,
+    HINT,
+    LABEL,
     LEGAL_FOOTER,
     TERM,
     WORDINGS,
@@ -22,11 +24,6 @@ _TOP_LINES = 3
 _FOOTER_REACH = 400
 _TITLES = (Role.SUBJECT, Role.NAME, Role.HEADER)
 
-# A cheap first look. The full patterns run only where it hits.
-_HINT = re.compile(
-    r"[绝机秘商] {0,4}密|格 {0,4}保|内部|c ?o ?n ?f ?i|s ?e ?c ?r ?e|internal|official|privileg",
-    re.IGNORECASE,
-)
 _STAMP = re.compile(
     "(?<![A-Za-z])(?:"
     + "|".join(f"(?P<wording{index}>{one.pattern})" for index, one in enumerate(WORDINGS))
@@ -46,8 +43,7 @@ _STAR = re.compile(rf" ?[★☆▲](?![★☆{_HAN}])")
 _CAVEAT = re.compile(r"//[A-Z]{2}[A-Z /,-]*")
 _ILLUSTRATED = re.compile(r"(?:[“‘\"'《]|(?:例如|比如|如|标注|标志|标识|写)[为成:]{0,2} ?)$")
 _LABEL = re.compile(
-    r"(?:密 {0,4}级|保密级别|保密等级|classification|sensitivity|security level)"
-    r"(?: ?: ?|\t| +(?=\S*$))[\s\[(【]*$",
+    rf"(?:{LABEL})(?: ?: ?|\t| +(?=\S*$))[\s\[(【]*$",
     re.IGNORECASE,
 )
 _A_CHOICE = re.compile(rf"\s*(?:[、/□☐]|或|,\s*[{_HAN}]密)|[{_HAN}]| (?-i:[a-z])")
@@ -109,7 +105,7 @@ class Markings:
 def _candidates(part: Part) -> Iterator[_Candidate]:
     text = part.view.text
     done = 0
-    for hint in _HINT.finditer(text):
+    for hint in HINT.finditer(text):
         if hint.start() < done:
             continue
         stamp = _STAMP.search(text, max(done, hint.start() - 60), hint.end() + _CONTEXT)

@@ -71,6 +71,14 @@ WORDINGS = (
     Wording("internal-only", "ordinary", r"(?:for )?(?:internal|official) use only|internal only"),
 )
 
+HINT = re.compile(
+    r"[绝机秘商] {0,4}密|格 {0,4}保|内部|c ?o ?n ?f ?i|s ?e ?c ?r ?e|internal|official|privileg",
+    re.IGNORECASE,
+)
+"""A cheap first look. The full patterns run only where it hits."""
+
+LABEL = r"密 {0,4}级|保密级别|保密等级|classification|sensitivity|security level"
+
 _NUMBER = r"[\d一二三四五六七八九十两半]{1,3}"
 DURATION = rf"(?:{_NUMBER} ?(?:年|个月|月|日|天)|长期|永久)"
 TERM = rf"(?:{DURATION}[\d月日]{{0,7}}前?|[\u4e00-\u9fff]{{1,10}}?[前后])"

@@ -1,0 +1,98 @@
+"""`outgate train levels` as an administrator runs it, and its model among real traffic."""
+
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import orjson
+
+from benchmarks.level_tasks import Row, Task
+from benchmarks.tables import cells, heading
+from gateway.detectors.levels.detector import Levels
+from gateway.detectors.levels.results import Stretch, stretches_in
+from gateway.inference.encoder import Encoder
+from gateway.inference.folder import encoder_folder
+from gateway.inference.levels.store import LevelStore
+from gateway.inference.providers import CPU
+from gateway.processes.child import usable_cores
+from training.ordinary import real_mail
+
+_SAMPLED = 40
+_LONG_DOCUMENTS = 10
+_TWENTY_PAGES = {"en": 60_000, "zh": 16_000}
+"""Characters."""
+_TWO_LINES = {"en": 160, "zh": 80}
+
+
+def in_the_gateway(data: Path, tasks: Sequence[Task]) -> None:
+    mail = [each for each in real_mail(data) if each.side == "report"]
+    columns = []
+    for task in tasks:
+        with tempfile.TemporaryDirectory() as folder:
+            seconds = _train(task, Path(folder))
+            store = LevelStore(Path(folder) / "state")
+            model = store.open(str(store.in_use()))
+            detector = Levels(model, Encoder(encoder_folder("int8", adapter=None), CPU))
+        messages = [list(stretches_in(each.read())) for each in mail if task.name.endswith(each.language)]
+        columns.append(
+            {"Training time": f"{seconds:.0f} s", "Members": ", ".join(each.name for each in model.manifest.members)}
+            | {name: _shares(detector, cases) for name, cases in (_cases(task) | {"Real mail": messages}).items()}
+        )
+    heading("Found / held, first draw", *(task.name for task in tasks))
+    for name in columns[0]:
+        cells([name, *(column[name] for column in columns)])
+
+
+def _train(task: Task, folder: Path) -> float:
+    levels = ("public", "ordinary", "core")
+    rows = ({"label": levels[row.label], "text": row.text} for row in task.draws[0])
+    (folder / "graded.jsonl").write_bytes(b"\n".join(map(orjson.dumps, rows)))
+    outgate = (sys.executable, "-m", "gateway")
+    subprocess.run([*outgate, "init", folder], check=True, capture_output=True)
+    started = time.monotonic()
+    command = [*outgate, "train", "levels", str(folder / "graded.jsonl"), "--config", str(folder)]
+    subprocess.run(command, check=True, capture_output=True)
+    return time.monotonic() - started
+
+
+def _cases(task: Task) -> dict[str, list[list[Stretch]]]:
+    chance, language = random.Random(0), task.name[-2:]
+    secret = chance.sample([row for row in task.test if row.label], _SAMPLED)
+    public = [row for row in task.test if not row.label]
+
+    def filler() -> str:
+        text = "\n\n".join(row.text for row in chance.sample(public, len(public)))
+        return text[: _TWENTY_PAGES[language]]
+
+    def cut(text: str) -> list[Stretch]:
+        return list(stretches_in(Row(0, text).document))
+
+    def buried(text: str) -> list[Stretch]:
+        """Only the stretches that hold it, so that a false alarm elsewhere earns nothing."""
+        before, middle = filler() + "\n\n", len(text) // 2
+        stretches = cut(f"{before}{text}\n\n{filler()}")
+        return [each for each in stretches if 0 <= len(before) + middle - each.part.offset < len(each.part.text)]
+
+    return {
+        "Secret documents": [cut(row.text) for row in secret],
+        "The same, in the middle of 40 pages": [buried(row.text) for row in secret],
+        "Their first two lines alone": [cut(row.text[: _TWO_LINES[language]]) for row in secret],
+        "Public documents": [cut(row.text) for row in public],
+        "Public documents joined into 20 pages": [cut(filler()) for _ in range(_LONG_DOCUMENTS)],
+    }
+
+
+def _shares(detector: Levels, cases: Sequence[Sequence[Stretch]]) -> str:
+    def best(stretches: Sequence[Stretch]) -> float:
+        results = (result for each in stretches for result in detector.judge(each, 0.5))
+        return max((found.score for result in results for found in result.findings), default=0)
+
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        scores = np.array(list(pool.map(best, cases)))
+    return f"{np.mean(scores > 0):.1%} / {np.mean(scores >= 0.9):.1%} of {len(cases):,}"

@@ -1,0 +1,76 @@
+"""Runs a level model on a stretch of text, and points at the windows that decided."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gateway.detectors.levels.grading import grade, probabilities, score_of, secrecy_odds, shut_out
+from gateway.detectors.levels.results import Graded, Stretch
+from gateway.detectors.levels.windows import passages_of, windows_in
+from gateway.inference.encoded import Vectors
+from gateway.inference.encoder import Encoder
+from gateway.inference.levels.members import Member, OnEncoder, OnTerms, OnWords, Windows
+from gateway.inference.levels.store import LevelFolder
+from gateway.verdict import Finding
+
+GATE = "gate"
+"""The classifier that tells the kind of text that the model knows from everyday mail."""
+_MOST_POINTED_AT = 3
+
+
+class Levels:
+    def __init__(self, folder: LevelFolder, encoder: Encoder | None) -> None:
+        self._labels, self._scale = folder.manifest.labels, folder.manifest.scale
+        self._gate = OnTerms(folder.path / GATE)
+        self._members: list[tuple[float, Member]] = []
+        for each in folder.manifest.members:
+            path = folder.path / each.name
+            if each.reads == "encoder":
+                assert encoder is not None
+                self._members.append((each.weight, OnEncoder(path, encoder)))
+            else:
+                kind = OnTerms if each.reads == "terms" else OnWords
+                self._members.append((each.weight, kind(path)))
+
+    def judge(self, stretch: Stretch, threshold: float) -> list[Graded]:
+        """Nothing, for a stretch that is too short to be graded."""
+        cut = windows_in(stretch.part.view.text)
+        windows = Windows([window.text for window in cut])
+        if windows.sizes.sum() < self._scale.shortest:
+            return []
+        passages = passages_of(len(cut), self._scale.shortest_run)
+        singly = [range(at, at + 1) for at in range(len(cut))]
+        gate = windows.mean_over(passages, self._gate.logits(windows, singly))[:, 0]
+        if shut_out(gate, self._scale):  # As most mail is, which then costs next to nothing.
+            logits = np.zeros((len(passages + singly), len(self._labels)), np.float32)
+        else:
+            logits = self._logits(windows, passages + singly)
+        together, alone = np.split(logits, [len(passages)])
+        result = grade(together, gate, windows.size_of(passages), self._scale)
+        score = score_of(result.odds, self._scale, stretch.part_size)
+        if score < threshold:
+            return [Graded(result, ())]
+
+        passage, level = passages[result.passage], self._labels[result.level]
+        odds = secrecy_odds(probabilities(alone))
+        pull = (odds - odds[passage].min() + 1) * windows.sizes
+        strongest = sorted(passage, key=lambda at: -pull[at])
+        findings = (
+            Finding.at(
+                stretch.part,
+                cut[at].span,
+                detector="levels",
+                rule="model",
+                level=level,
+                score=score,
+                why=f"in a passage of {windows.sizes[passage].sum():,.0f} columns that reads like "
+                f"the graded documents (probability of {level} {result.deciding[result.level]:.2f})",
+            )
+            for at in strongest[: min(_MOST_POINTED_AT, max(1, len(passage) // 3))]
+        )
+        return [Graded(result, tuple(findings))]
+
+    def _logits(self, windows: Windows, passages: Sequence[range]) -> Vectors:
+        each = [weight * member.logits(windows, passages) for weight, member in self._members]
+        blended: Vectors = np.sum(each, axis=0)
+        return blended

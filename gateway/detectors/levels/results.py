@@ -1,0 +1,35 @@
+"""What the detection processes are given and give back, and the conclusion from all of it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gateway.detectors.levels.grading import Grade, level_scores
+from gateway.detectors.levels.windows import stretches_of
+from gateway.document import Document, Part
+from gateway.text.sentences import columns
+from gateway.verdict import Finding
+
+
+@dataclass(frozen=True)
+class Stretch:
+    part: Part
+    """A cut from one, if that is long."""
+    part_size: int
+
+
+@dataclass(frozen=True)
+class Graded:
+    grade: Grade
+    findings: tuple[Finding, ...]
+
+
+def stretches_in(document: Document) -> Iterator[Stretch]:
+    for part in document.parts:
+        size = columns(part.view.text)
+        yield from (Stretch(each, size) for each in stretches_of(part))
+
+
+def scores_by_level(results: Sequence[Graded], labels: Sequence[str]) -> dict[str, float]:
+    found = [each.grade for each in results if each.findings]
+    scores = level_scores([each.grade for each in results], found, len(labels))
+    return {label: round(float(score), 4) for label, score in zip(labels, scores, strict=True)}

@@ -1,0 +1,51 @@
+"""Text without its markings, for models that must learn the content and not the stamp.
+
+Unlike the detector this errs towards removal: a model loses little with a word too many gone, and
+learns nothing but the stamp if one is left.
+"""
+
+import re
+
+from gateway.detectors.markings.wording import HANDLING, HINT, LABEL, TERM, WORDINGS
+
+_STAMP_LINE = 60
+"""A line this short that holds a marking and ends no sentence is all stamp."""
+_REACH = 120
+_OPEN = r"public|unclassified|unrestricted|restricted|internal|公 ?开|非 ?涉?秘?密|内 ?部"
+_STAMP = re.compile(
+    rf"(?:[\[(【〔〖] ?)?(?:(?:{LABEL}) ?:? ?)?(?<![A-Za-z])"
+    rf"(?:{'|'.join(wording.pattern for wording in WORDINGS)})(?![A-Za-z])"
+    rf"(?: ?[★☆▲△*·•] ?(?:{TERM})?|(?-i://[A-Z/]+))?(?:[ ,.:;—–-]{{0,4}}(?:{HANDLING}))?"
+    r"(?: ?[\])】〕〗])?",
+    re.IGNORECASE,
+)
+_WITHOUT_A_WORDING = re.compile(
+    rf"^[^\w\n]{{0,20}}(?:(?:{LABEL}) ?:.{{0,40}}|(?:{_OPEN}|{HANDLING})[^\w\n]{{0,20}})$"
+    rf"|[\[【](?:{_OPEN})[\]】]|(?-i:\((?:TS|S|C|U)(?://[A-Z/ ]+)?\))",
+    re.IGNORECASE | re.MULTILINE,
+)
+_PROSE = re.compile(r"[^\W\d]{2}[.。?!](?:\s|$)")
+
+
+def blank_markings(text: str) -> str:
+    """Spaces take their place, so every position stays as it was."""
+    pieces, done = [], 0
+    for hint in HINT.finditer(text):
+        if hint.start() < done:
+            continue
+        stamp = _STAMP.search(text, max(done, hint.start() - _REACH // 2), hint.end() + _REACH)
+        if stamp and stamp.start() <= hint.start():
+            start, end = _with_its_line(text, *stamp.span())
+            start = max(start, done)
+            pieces += [text[done:start], " " * (end - start)]
+            done = end
+    rest = "".join([*pieces, text[done:]])
+    return _WITHOUT_A_WORDING.sub(lambda found: " " * len(found[0]), rest)
+
+
+def _with_its_line(text: str, start: int, end: int) -> tuple[int, int]:
+    before = text[max(0, start - _STAMP_LINE) : start].rpartition("\n")[2]
+    after = text[end : end + _STAMP_LINE].partition("\n")[0]
+    rest = before + after
+    is_stamp = len(rest.encode()) < _STAMP_LINE and not _PROSE.search(rest)
+    return (start - len(before), end + len(after)) if is_stamp else (start, end)

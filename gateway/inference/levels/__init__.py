@@ -1,0 +1,1 @@
+"""Level models: their folders, and running them on ONNX Runtime."""

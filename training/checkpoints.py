@@ -1,0 +1,54 @@
+"""Finished work, kept so that an interrupted run need not do it again. Nothing is pickled."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+from safetensors.numpy import load_file, save
+
+from gateway.private import make_private_folder, write_private
+
+Arrays = dict[str, NDArray[Any]]
+
+
+class Checkpoints:
+    """A key must name everything that its value depends on."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        make_private_folder(folder)
+
+    def load(self, key: str) -> Arrays | None:
+        path = self._path(key)
+        return load_file(path) if path.exists() else None
+
+    def load_all(self, prefix: str) -> Iterable[Arrays]:
+        return map(load_file, sorted(self.folder.glob(f"{prefix}*.safetensors")))
+
+    def save(self, key: str, arrays: Arrays) -> None:
+        write_private(self._path(key), save({name: each.copy() for name, each in arrays.items()}))
+
+    def remember(self, key: str, compute: Callable[[], Arrays]) -> Arrays:
+        if (arrays := self.load(key)) is None:
+            self.save(key, arrays := compute())
+        return arrays
+
+    def _path(self, key: str) -> Path:
+        return self.folder / f"{key}.safetensors"
+
+
+def key_of(name: str, *inputs: object) -> str:
+    described = orjson.dumps(inputs, option=orjson.OPT_SERIALIZE_NUMPY)
+    return f"{name}-{hashlib.sha256(described).hexdigest()[:16]}"
+
+
+def packed(value: object) -> NDArray[np.uint8]:
+    return np.frombuffer(orjson.dumps(value), np.uint8)
+
+
+def unpacked(array: NDArray[np.uint8]) -> Any:
+    return orjson.loads(array.tobytes())

@@ -1,0 +1,1 @@
+"""Learning an organisation's secrecy levels from its own graded documents."""

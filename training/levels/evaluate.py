@@ -1,0 +1,83 @@
+"""Measures a model folder on graded documents, with the code that the gateway runs."""
+
+import hashlib
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import orjson
+
+from gateway.detectors.levels.detector import Levels
+from gateway.detectors.levels.grading import probabilities
+from gateway.detectors.levels.results import scores_by_level, stretches_in
+from gateway.document import Document, Role
+from gateway.errors import OutgateError
+from gateway.inference.encoder import Encoder
+from gateway.inference.folder import encoder_folder
+from gateway.inference.levels.members import OnTerms
+from gateway.inference.levels.store import LevelFolder
+from gateway.inference.providers import choose_provider, precision_on
+from gateway.policy.loading import Configuration
+from gateway.processes.child import usable_cores
+from training.levels.corpus import Labelled, stretches
+from training.levels.measures import Outcome
+from training.levels.report import Account
+from training.progress import shown
+
+BASELINE = "baseline"
+TRAINED_ON = "trained-on.json"
+
+
+def evaluate_levels(
+    folder: LevelFolder,
+    documents: Sequence[Labelled],
+    configuration: Configuration,
+    notes: Sequence[str] = (),
+) -> Account:
+    labels = folder.manifest.labels
+    if not documents:
+        raise OutgateError("There are no documents to evaluate on.")
+    if unknown := {each.level for each in documents} - set(labels):
+        raise OutgateError(
+            f"The model {folder.version} grades {', '.join(labels)}, and was never shown "
+            f"{', '.join(sorted(unknown))}. Leave those documents out, or train with some."
+        )
+    folder.verify()
+    detector, baseline = Levels(folder, _encoder(folder, configuration)), OnTerms(folder.path / BASELINE)
+    threshold = configuration.policy.detectors.levels.threshold
+
+    def judge(each: Labelled) -> tuple[Outcome, Outcome]:
+        label, cuts = labels.index(each.level), stretches_in(each.document)
+        results = [result for cut in cuts for result in detector.judge(cut, threshold)]
+        chances = np.array(list(scores_by_level(results, labels).values()))
+        score = max((found.score for one in results for found in one.findings), default=0)
+        plain = [baseline.logits(one, [range(len(one.texts))])[0] for one in stretches(each.document)]
+        logits = np.mean(plain, axis=0) if plain else np.eye(len(labels))[0]
+        return Outcome(each.name, label, chances, score), Outcome(each.name, label, probabilities(logits))
+
+    pool = ThreadPoolExecutor(usable_cores())
+    try:
+        results = zip(shown(documents, "Grading"), pool.map(judge, documents), strict=True)
+        ours, theirs = zip(*(pair for _, pair in results), strict=True)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    trained_on = set(orjson.loads((folder.path / TRAINED_ON).read_bytes()))
+    if seen := sum(digest_of(each.document) in trained_on for each in documents):
+        notes = [
+            *notes,
+            f"The model was trained on {seen:,} of these {len(documents):,} documents, so the "
+            "figures flatter it. Evaluate on documents that it has not seen.",
+        ]
+    return Account(folder.manifest, ours, theirs, notes, cross_validated=False)
+
+
+def digest_of(document: Document) -> str:
+    bodies = (part.view.text for part in document.parts if part.role is Role.BODY)
+    return hashlib.sha256("".join("".join(bodies).split()).encode()).hexdigest()[:16]
+
+
+def _encoder(folder: LevelFolder, configuration: Configuration) -> Encoder | None:
+    if not folder.needs_encoder:
+        return None
+    provider, weights = choose_provider(configuration.deployment.device), configuration.deployment.models.encoder
+    return Encoder(encoder_folder(precision_on(provider), weights, None), provider)

@@ -1,0 +1,90 @@
+"""What a training run is asked for, and the learners that it then tries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from gateway.inference.providers import CUDA, choose_provider
+from gateway.policy.deployment import Deployment
+from training.checkpoints import Checkpoints
+from training.levels.corpus import FOLDS, Corpus
+from training.levels.encoding import WindowVectors
+from training.levels.head import Head
+from training.levels.learner import Learner
+from training.levels.neural import Neural
+from training.levels.pretraining import Pretrained
+from training.levels.tfidf import Terms, TermTable
+from training.loop import Loop
+
+_SECONDS = 30
+_SECONDS_A_DOCUMENT = 0.2
+
+
+@dataclass(frozen=True)
+class Options:
+    models: Sequence[str] = ()
+    """With none, as many as the budget allows are tried."""
+    rate: float = 0.01
+    minutes: float | None = None
+    seed: int = 0
+    theta: float = 0.7
+    plain_text: Sequence[str] = ()
+    vector_file: Path | None = None
+    segmented_text: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What the learners of one run share."""
+
+    loop: Loop
+    table: TermTable
+    vectors: WindowVectors
+    on_gpu: bool
+
+    @classmethod
+    def of(cls, deployment: Deployment, checkpoints: Checkpoints, seed: int) -> "Workshop":
+        provider = choose_provider(deployment.device)
+        cuda = deployment.device != "cpu" and torch.cuda.is_available()
+        return cls(
+            Loop(checkpoints, torch.device("cuda" if cuda else "cpu"), seed),
+            TermTable(),
+            WindowVectors(provider, deployment.models.encoder, checkpoints),
+            provider == CUDA,
+        )
+
+    @property
+    def baseline(self) -> Learner:
+        return Terms("baseline", self.table)
+
+    def learners(self, pretrained: Pretrained, theta: float) -> list[Learner]:
+        """In the order in which they get the budget."""
+        return [
+            Terms("tfidf", self.table),
+            Terms("presence", self.table),
+            Head(self.vectors, self.on_gpu),
+            Neural("cnn", pretrained, self.loop, theta),
+            Neural("elmo-cnn", pretrained, self.loop, theta),
+            Neural("transformer", pretrained, self.loop, theta),
+        ]
+
+
+def affordable(
+    learners: Sequence[Learner], corpus: Corpus, options: Options
+) -> tuple[list[Learner], dict[str, float]]:
+    """Those to try, and the estimated seconds of those that the budget leaves out."""
+    if options.models:
+        return [each for each in learners if each.name in options.models], {}
+    usual = _SECONDS + _SECONDS_A_DOCUMENT * len(corpus.samples)
+    left = usual if options.minutes is None else 60 * options.minutes
+    tried, left_out = [], {}
+    for each in learners:
+        seconds = each.seconds(corpus.samples, FOLDS + 1)
+        if seconds <= left or each.reads == "terms":
+            tried.append(each)
+            left -= seconds
+        else:
+            left_out[each.name] = seconds
+    return tried, left_out
