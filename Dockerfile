@@ -6,6 +6,9 @@ WORKDIR /source
 COPY pyproject.toml README.md constraints.txt ./
 COPY gateway gateway
 COPY config config
+COPY models models
+COPY export export
+COPY training training
 RUN pip wheel --no-cache-dir --no-deps --wheel-dir /dist . && cp constraints.txt /dist
 
 FROM python:3.12-slim AS runtime

@@ -4,10 +4,15 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 # The public data sets. Only the benchmarks, the scorer's training and two tests read them.
 DATA ?= ../shared/data
 
-.PHONY: demo test lint benchmarks scorer lock
+.PHONY: demo demo-levels test lint benchmarks scorer lock
 
 demo: .venv/demo.installed
 	$(BIN)/python -m examples.demo
+
+demo-levels: .venv/train.installed
+	$(BIN)/outgate init build/demo --internal example.com
+	$(BIN)/outgate train levels examples/levels/graded --config build/demo
+	$(BIN)/outgate scan examples/levels/new --config build/demo; test $$? -le 1
 
 test: .venv/dev.installed
 	$(BIN)/python -m pytest
@@ -21,6 +26,7 @@ lint: .venv/dev.installed
 benchmarks: .venv/dev.installed
 	$(BIN)/python -m benchmarks.real_mail $(DATA)
 	$(BIN)/python -m benchmarks.rule_evidence $(DATA)
+	$(BIN)/python -m benchmarks.levels $(DATA)
 
 scorer: .venv/dev.installed
 	$(BIN)/python -m training.rules $(DATA)

@@ -39,10 +39,18 @@ def in_the_gateway(data: Path, tasks: Sequence[Task]) -> None:
             store = LevelStore(Path(folder) / "state")
             model = store.open(str(store.in_use()))
             detector = Levels(model, Encoder(encoder_folder("int8", adapter=None), CPU))
-        messages = [list(stretches_in(each.read())) for each in mail if task.name.endswith(each.language)]
+        messages = [
+            list(stretches_in(each.read())) for each in mail if task.name.endswith(each.language)
+        ]
         columns.append(
-            {"Training time": f"{seconds:.0f} s", "Members": ", ".join(each.name for each in model.manifest.members)}
-            | {name: _shares(detector, cases) for name, cases in (_cases(task) | {"Real mail": messages}).items()}
+            {
+                "Training time": f"{seconds:.0f} s",
+                "Members": ", ".join(each.name for each in model.manifest.members),
+            }
+            | {
+                name: _shares(detector, cases)
+                for name, cases in (_cases(task) | {"Real mail": messages}).items()
+            }
         )
     heading("Found / held, first draw", *(task.name for task in tasks))
     for name in columns[0]:
@@ -77,7 +85,11 @@ def _cases(task: Task) -> dict[str, list[list[Stretch]]]:
         """Only the stretches that hold it, so that a false alarm elsewhere earns nothing."""
         before, middle = filler() + "\n\n", len(text) // 2
         stretches = cut(f"{before}{text}\n\n{filler()}")
-        return [each for each in stretches if 0 <= len(before) + middle - each.part.offset < len(each.part.text)]
+        return [
+            each
+            for each in stretches
+            if 0 <= len(before) + middle - each.part.offset < len(each.part.text)
+        ]
 
     return {
         "Secret documents": [cut(row.text) for row in secret],

@@ -42,7 +42,10 @@ class Task:
         self.name, self.labels = name, LABELS[name]
         self.train, self.test = (self._rows(data / name, split) for split in ("train", "test"))
         if dev:
-            self.test, self.train = self.train[: len(self.train) // 5], self.train[len(self.train) // 5 :]
+            self.test, self.train = (
+                self.train[: len(self.train) // 5],
+                self.train[len(self.train) // 5 :],
+            )
         self.draws = [random.Random(seed).sample(self.train, FEW) for seed in range(DRAWS)]
 
     @cached_property
@@ -54,13 +57,20 @@ class Task:
         return corpus_of(documents, self.labels)
 
     def baseline(self, rows: Sequence[Row], *, secret_or_not: bool = False) -> np.ndarray:
-        """Decision values on the test split, of TF-IDF and a linear SVM as the data's notes set them."""
-        grams = {"ngram_range": (1, 2)} if self.name.endswith("en") else {"analyzer": "char", "ngram_range": (1, 3)}
+        """Decision values on the test split, with the settings of the data's own notes."""
+        grams = (
+            {"ngram_range": (1, 2)}
+            if self.name.endswith("en")
+            else {"analyzer": "char", "ngram_range": (1, 3)}
+        )
         model = make_pipeline(
             TfidfVectorizer(sublinear_tf=True, min_df=2, **grams),
             LinearSVC(class_weight="balanced", random_state=0),
         )
-        model.fit([row.text for row in rows], [min(row.label, 1) if secret_or_not else row.label for row in rows])
+        model.fit(
+            [row.text for row in rows],
+            [min(row.label, 1) if secret_or_not else row.label for row in rows],
+        )
         values = model.decision_function([row.text for row in self.test])
         return np.asarray(values) if values.ndim == 2 else np.stack([-values, values], axis=1)
 
@@ -69,4 +79,6 @@ class Task:
 
     def _rows(self, folder: Path, split: str) -> list[Row]:
         lines = lzma.decompress((folder / f"{split}.jsonl.xz").read_bytes()).splitlines()
-        return [Row(self.labels.index(row["label"]), row["text"]) for row in map(orjson.loads, lines)]
+        return [
+            Row(self.labels.index(row["label"]), row["text"]) for row in map(orjson.loads, lines)
+        ]

@@ -61,8 +61,13 @@ class Bench:
         columns, names = [], []
         for size in (str(FEW), "all"):
             for task in self._tasks.values():
-                runs = [self._run(task, rows) for rows in ([task.train] if size == "all" else task.draws)]
-                columns.append({name: np.mean([task.accuracy(run[name]) for run in runs]) for name in runs[0]})
+                runs = [
+                    self._run(task, rows)
+                    for rows in ([task.train] if size == "all" else task.draws)
+                ]
+                columns.append(
+                    {name: np.mean([task.accuracy(run[name]) for run in runs]) for name in runs[0]}
+                )
                 names.append(f"{task.name}, {size}")
                 if (task.name, size) == ("levels-en", "all"):
                     secrecy = runs[0] | {BASELINE: task.baseline(task.train, secret_or_not=True)}
@@ -76,7 +81,10 @@ class Bench:
             chances = values if name == DEFAULT else probabilities(values)
             classes = chances.shape[1]
             figures = measure(
-                [Outcome("", min(one.label, classes - 1), its) for one, its in zip(test, chances, strict=True)]
+                [
+                    Outcome("", min(one.label, classes - 1), its)
+                    for one, its in zip(test, chances, strict=True)
+                ]
             )
             row(name, figures["auc"], figures["recall_at_10_percent"])
 
@@ -88,13 +96,17 @@ class Bench:
             stretches = [each for one in task.test_samples[:_TIMED_ON] for each in one.stretches]
             for learner in [self._workshop.baseline, *self._learners(task, corpus)]:
                 with tempfile.TemporaryDirectory() as folder:
-                    learner.fit(corpus.samples, len(task.labels)).export(Path(folder), stretches[:2])
+                    learner.fit(corpus.samples, len(task.labels)).export(
+                        Path(folder), stretches[:2]
+                    )
                     member = self._member(learner, Path(folder))
                 started = time.process_time()
                 for each in stretches:
                     member.logits(Windows(each.texts), [range(len(each.texts))])
                 rate = _TIMED_ON / (time.process_time() - started)
-                speeds.setdefault(learner.name, []).append(f"{rate:,.0f}" if rate > 10 else f"{rate:.1f}")
+                speeds.setdefault(learner.name, []).append(
+                    f"{rate:,.0f}" if rate > 10 else f"{rate:.1f}"
+                )
         heading("Documents a second", *self._tasks)
         for name, rates in speeds.items():
             cells([name, *rates])
@@ -108,14 +120,18 @@ class Bench:
         }
         heading(f"topic-zh, {FEW} documents", "Mean", "Worst draw", "Best draw")
         for name, learner in learners.items():
-            shares = [task.accuracy(_on_test(learner.fit(each.samples, 2), task)) for each in corpora]
+            shares = [
+                task.accuracy(_on_test(learner.fit(each.samples, 2), task)) for each in corpora
+            ]
             row(name, float(np.mean(shares)), min(shares), max(shares))
 
     def segmenter(self) -> None:
         import jieba
 
         train, test = (
-            lzma.decompress((self._data / "segment-zh" / f"{split}.txt.xz").read_bytes()).decode().splitlines()
+            lzma.decompress((self._data / "segment-zh" / f"{split}.txt.xz").read_bytes())
+            .decode()
+            .splitlines()
             for split in ("train", "test")
         )
         ours = train_segmenter(train, self._workshop.loop).cut
@@ -128,8 +144,12 @@ class Bench:
             gold = [words for words in map(words_of, test) if words]
             started = time.process_time()
             said = [cut("".join(words)) for words in gold]
-            rate = sum(len(word) for words in gold for word in words) / (time.process_time() - started)
-            right = sum(len(_spans(one) & _spans(other)) for one, other in zip(gold, said, strict=True))
+            rate = sum(len(word) for words in gold for word in words) / (
+                time.process_time() - started
+            )
+            right = sum(
+                len(_spans(one) & _spans(other)) for one, other in zip(gold, said, strict=True)
+            )
             precision, recall = (right / sum(map(len, each)) for each in (said, gold))
             shares = precision, recall, 2 * precision * recall / (precision + recall)
             cells([name, *(f"{share:.3f}" for share in shares), f"{rate:,.0f}"])
@@ -147,8 +167,12 @@ class Bench:
 
     def _default(self, task: Task, corpus: Corpus) -> np.ndarray:
         options, workshop = Options(), self._workshop
-        learners, _ = affordable(workshop.learners(self._own(corpus), options.theta), corpus, options)
-        chosen = select(corpus, learners, everyday_mail(), workshop.table, rate=options.rate, seed=0)
+        learners, _ = affordable(
+            workshop.learners(self._own(corpus), options.theta), corpus, options
+        )
+        chosen = select(
+            corpus, learners, everyday_mail(), workshop.table, rate=options.rate, seed=0
+        )
         return np.array([each.chances for each in chosen.model.outcomes(task.test_samples)])
 
     def _learners(self, task: Task, corpus: Corpus) -> list[Learner]:
@@ -156,7 +180,9 @@ class Bench:
         return self._workshop.learners(pretrained, Options().theta)
 
     def _own(self, corpus: Corpus) -> Pretrained:
-        return Pretrained([text for each in corpus.samples for text in each.texts], self._workshop.loop)
+        return Pretrained(
+            [text for each in corpus.samples for text in each.texts], self._workshop.loop
+        )
 
     @cached_property
     def _chinese(self) -> Pretrained:

@@ -100,9 +100,7 @@ class Bench:
         print(f"{len(self._subjects)} subjects, {len(self._mail):,} real messages\n")
 
     def methods(self) -> None:
-        heading(
-            "Method", "Found, English", "Found, Chinese", "Near misses flagged", "Mail flagged"
-        )
+        heading("Method", "Found, English", "Found, Chinese", "Near misses flagged", "Mail flagged")
         plain = RememberingEncoder(encoder_folder("int8", adapter=None))
         for name, baseline in (
             ("Keywords", baselines.keywords),
@@ -211,7 +209,9 @@ class Bench:
                     for text in subject.disclosures[language]
                 ]
                 scores = score(book.rulebook, [document for _, document in cases])
-                shares.append(np.mean(scores[np.arange(len(cases)), [at for at, _ in cases]] > line))
+                shares.append(
+                    np.mean(scores[np.arange(len(cases)), [at for at, _ in cases]] > line)
+                )
             for documents in (_near_misses(book), self._mail):
                 shares.append(np.mean(score(book.rulebook, documents).max(axis=1) > line))
             rows.append(shares)

@@ -192,7 +192,9 @@ async def _prepare(deployment: Deployment, needs: Needs) -> Models:
 
 
 def _slices(document: Document, snapshot: Snapshot) -> Iterable[tuple[Document, int]]:
-    return ((each, each.sentence_count) for each in document.slices(SLICE)) if snapshot.rules else ()
+    return (
+        ((each, each.sentence_count) for each in document.slices(SLICE)) if snapshot.rules else ()
+    )
 
 
 def _within_sentence_limit(document: Document, snapshot: Snapshot) -> Document:

@@ -44,7 +44,7 @@ async def follow(configuration: Configuration, inspector: Inspector, audit: Audi
         reload = _Reload(configuration, inspector, lambda event: tasks.create_task(audit(event)))
         applying = None
         store, model = LevelStore(configuration.deployment.state), inspector.snapshot.models.levels
-        async for sources in _edits(configuration.sources, store, model and model.version):
+        async for sources in _edits(configuration.sources, store, model.version if model else None):
             if edited := await reload.parse(sources):
                 if applying:
                     applying.cancel()

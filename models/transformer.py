@@ -9,7 +9,9 @@ _DROPOUT = 0.1
 
 
 class TransformerClassifier(nn.Module):
-    def __init__(self, vectors: torch.Tensor, classes: int, layers: int = 2, heads: int = 4) -> None:
+    def __init__(
+        self, vectors: torch.Tensor, classes: int, layers: int = 2, heads: int = 4
+    ) -> None:
         super().__init__()
         width = heads * 24
         self.words = nn.Embedding.from_pretrained(vectors)  # type: ignore[no-untyped-call]

@@ -1,5 +1,7 @@
 """Messages, files and configurations for tests."""
 
+import asyncio
+import contextlib
 import io
 import json
 import subprocess
@@ -13,14 +15,18 @@ from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfgen.canvas import Canvas
 
+from gateway.inspection import Inspector
 from gateway.keys import FILE_NAME, Keyring
 from gateway.message import Envelope, Kind, Message
-from gateway.policy.loading import DEFAULTS
+from gateway.policy.loading import DEFAULTS, load_configuration
 from gateway.reading.limits import Limits
 from gateway.reading.loop import read
+from gateway.reloading import follow
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
+GRADED = EXAMPLES / "levels" / "graded"
+NEW = EXAMPLES / "levels" / "new"
 OUTGATE = [sys.executable, "-m", "gateway"]
 NO_RULES = {"rules": {"enabled": False}}
 FLOOR_PRICE = "If they push, we can drop to 41 a unit."
@@ -100,6 +106,19 @@ def configure(folder, rules=None, **policy):
     if not (folder / "state" / FILE_NAME).exists():
         Keyring.create(folder / "state")
     return folder
+
+
+@contextlib.asynccontextmanager
+async def following(folder):
+    """An inspector, and a function that waits for the next audited event."""
+    configuration = load_configuration(folder)
+    events = asyncio.Queue()
+    async with Inspector.running(configuration) as inspector:
+        task = asyncio.create_task(follow(configuration, inspector, events.put))
+        try:
+            yield inspector, lambda: asyncio.wait_for(events.get(), 60)
+        finally:
+            task.cancel()
 
 
 def outgate(*arguments, **options):

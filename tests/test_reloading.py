@@ -1,28 +1,11 @@
-import asyncio
-import contextlib
 import json
 
 from gateway.audit.records import policy_record
-from gateway.inspection import Inspector
 from gateway.policy.loading import load_configuration
-from gateway.reloading import follow
-from tests.making import FLOOR_PRICE, NO_RULES, STAMPED, configure, file
+from tests.making import FLOOR_PRICE, NO_RULES, STAMPED, configure, file, following
 
 MONITOR = json.dumps({"mode": "monitor", "detectors": NO_RULES})
 FLOOR = {"id": "floor", "level": "core", "text": "The lowest price we will accept from a buyer"}
-
-
-@contextlib.asynccontextmanager
-async def following(folder):
-    """An inspector, and a function that waits for the next audited event."""
-    configuration = load_configuration(folder)
-    events = asyncio.Queue()
-    async with Inspector.running(configuration) as inspector:
-        task = asyncio.create_task(follow(configuration, inspector, events.put))
-        try:
-            yield inspector, lambda: asyncio.wait_for(events.get(), 60)
-        finally:
-            task.cancel()
 
 
 async def test_a_saved_policy_takes_effect_and_is_audited(tmp_path):

@@ -5,7 +5,19 @@ import sys
 
 import typer
 
-from gateway.cli import calibrate, check, decisions, explain, init, models, replay, scan, text, train, worker
+from gateway.cli import (
+    calibrate,
+    check,
+    decisions,
+    explain,
+    init,
+    models,
+    replay,
+    scan,
+    text,
+    train,
+    worker,
+)
 from gateway.cli.options import USAGE_ERROR
 from gateway.errors import OutgateError, unexpected
 

@@ -93,7 +93,9 @@ async def documents_of(
         return Document(gaps=(gap,)) if gap else await readers.read(message, limits)
 
     try:
-        async for (message, _), each in over_sources(read, sources, limits, Envelope(), quiet=quiet):
+        async for (message, _), each in over_sources(
+            read, sources, limits, Envelope(), quiet=quiet
+        ):
             yield message.source, each
     finally:
         await readers.stop()

@@ -13,7 +13,9 @@ def calibrate(
     rate: Annotated[
         float,
         typer.Option(
-            parser=parse_rate, metavar="SHARE", help="Of messages that all the rules together may flag."
+            parser=parse_rate,
+            metavar="SHARE",
+            help="Of messages that all the rules together may flag.",
         ),
     ] = 0.01,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, and write nothing.")] = False,

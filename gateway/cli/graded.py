@@ -91,7 +91,8 @@ class Reading:
                 document = Document((Part.of("text", Role.BODY, text),))
             except (ValueError, KeyError, AttributeError, TypeError):
                 raise OutgateError(
-                    f'{place} is not a JSON object with a "label" and a "text". DATA must be {_FORM}.'
+                    f'{place} is not a JSON object with a "label" and a "text". '
+                    f"DATA must be {_FORM}."
                 ) from None
             name = f"{place} ({printable(str(row['id']))[:80]})" if "id" in row else place
             graded.append((name, self._level(str(label), place), document))

@@ -32,7 +32,8 @@ class Kind(StrEnum):
 Data = Annotated[
     Path,
     typer.Argument(
-        exists=True, help='A folder with a subfolder per level, or JSON Lines of "label" and "text".'
+        exists=True,
+        help='A folder with a subfolder per level, or JSON Lines of "label" and "text".',
     ),
 ]
 Labels = Annotated[
@@ -50,11 +51,15 @@ def levels(
     ] = None,
     rate: Annotated[
         float,
-        typer.Option(parser=parse_rate, metavar="SHARE", help="Of harmless text that may be flagged."),
+        typer.Option(
+            parser=parse_rate, metavar="SHARE", help="Of harmless text that may be flagged."
+        ),
     ] = 0.01,
     model: Annotated[
         list[Kind] | None,
-        typer.Option(case_sensitive=False, help="Use this one. Given twice or more, choose among them."),
+        typer.Option(
+            case_sensitive=False, help="Use this one. Given twice or more, choose among them."
+        ),
     ] = None,
     minutes: Annotated[
         float | None, typer.Option(min=0, help="The budget for trying models, on two cores.")
@@ -65,12 +70,16 @@ def levels(
     ] = None,
     vectors: Annotated[
         Path | None,
-        typer.Option(exists=True, dir_okay=False, help="A GloVe or word2vec file, in place of CBOW."),
+        typer.Option(
+            exists=True, dir_okay=False, help="A GloVe or word2vec file, in place of CBOW."
+        ),
     ] = None,
     segmenter: Annotated[
         Path | None,
         typer.Option(
-            exists=True, dir_okay=False, help="Chinese with spaces between words, to train a BiLSTM-CRF."
+            exists=True,
+            dir_okay=False,
+            help="Chinese with spaces between words, to train a BiLSTM-CRF.",
         ),
     ] = None,
     theta: Annotated[float, typer.Option(min=0, max=1, help="ELMo's forward weight.")] = 0.7,
@@ -95,7 +104,9 @@ def levels(
     reading = _reading(config, label)
     graded, mail = reading.graded(data), reading.documents(ordinary or [])
     if ordinary and not mail:
-        raise OutgateError("--ordinary holds nothing that could be read. Give mail, or a folder of it.")
+        raise OutgateError(
+            "--ordinary holds nothing that could be read. Give mail, or a folder of it."
+        )
     public = reading.configuration.policy.levels[0]
     if all(level != public for _, level, _ in graded):
         graded, mail = [*graded, *((name, public, each) for name, each in mail)], []
@@ -136,7 +147,8 @@ def evaluate(
         str | None, typer.Option(help="A level model other than the one in use.")
     ] = None,
     report: Annotated[
-        Path | None, typer.Option(dir_okay=False, help="Where the page goes, if not in the state folder.")
+        Path | None,
+        typer.Option(dir_okay=False, help="Where the page goes, if not in the state folder."),
     ] = None,
     label: Labels = None,
     config: Config = None,
@@ -188,21 +200,31 @@ def _show(figures: dict[str, Any], how: str, *, as_json: bool) -> None:
         print_json(figures)
         return
     low, high = map(percent, figures["accuracy_interval"])
-    compared = {"accuracy": "Right level", "recall_at_10_percent": "Secrets found at 10% false alarms"}
+    compared = {
+        "accuracy": "Right level",
+        "recall_at_10_percent": "Secrets found at 10% false alarms",
+    }
     ours = {"secrets_found": "Secrets found", "public_flagged": "Public documents flagged"}
     state = ", in use" if figures["in_use"] else ""
     print(f"Level model {figures['version']} ({' + '.join(figures['members'])}){state}\n")
     print_table(
         (f"{counted(figures['documents'], 'document')}, {how}", "Model", "Baseline"),
         (
-            (title, percent(figures[name]), percent(figures["baseline"][name]) if name in compared else "")
+            (
+                title,
+                percent(figures[name]),
+                percent(figures["baseline"][name]) if name in compared else "",
+            )
             for name, title in (compared | ours).items()
         ),
     )
     print(f"\nThe true share of right levels lies between {low} and {high} (95% confidence).")
     notes = figures["notes"]
     if len(notes) > _MOST_NOTES:
-        notes = [f"{len(notes) - _MOST_NOTES:,} more notes are in the report.", *notes[-_MOST_NOTES:]]
+        notes = [
+            f"{len(notes) - _MOST_NOTES:,} more notes are in the report.",
+            *notes[-_MOST_NOTES:],
+        ]
     for note in notes:
         print(printable(note))
     print(f"Report: {figures['report']}")

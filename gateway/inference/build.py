@@ -34,7 +34,9 @@ def build_encoder(
             if weight.name in learned:
                 array = learned[weight.name]
             elif layer.startswith(_ADDED_LAYERS):
-                array = np.eye(*shape) if weight.name == "whiten.weight" else np.zeros(shape)
+                array = np.zeros(shape, np.float32)
+                if weight.name == "whiten.weight":
+                    np.fill_diagonal(array, 1)
             else:
                 array = tensors.get_tensor(weight.name)
             if kind == "weight" and f"{layer}.up" in learned:

@@ -23,7 +23,9 @@ class Blend:
     shares: dict[str, float]
 
 
-def choose_blend(logits: Mapping[str, Vectors], labels: np.ndarray, quick: Collection[str]) -> Blend:
+def choose_blend(
+    logits: Mapping[str, Vectors], labels: np.ndarray, quick: Collection[str]
+) -> Blend:
     """The `quick` members start in. The others join, best first, while they help."""
 
     def of(names: Collection[str]) -> Blend:
@@ -70,7 +72,9 @@ def fit_blend(logits: Mapping[str, Vectors], labels: np.ndarray) -> Blend:
         total.backward()  # type: ignore[no-untyped-call]
         return total
 
-    optimiser = torch.optim.LBFGS([heat, leanings, offsets], max_iter=60, line_search_fn="strong_wolfe")
+    optimiser = torch.optim.LBFGS(
+        [heat, leanings, offsets], max_iter=60, line_search_fn="strong_wolfe"
+    )
     optimiser.step(objective)  # type: ignore[no-untyped-call]
     return Blend(
         dict(zip(logits, weights().tolist(), strict=True)),

@@ -125,7 +125,9 @@ def _own_stamps(documents: Sequence[Labelled]) -> set[str]:
     totals = Counter(each.level for each in documents)
     counts: dict[str, Counter[str]] = {level: Counter() for level in totals}
     for each in documents:
-        lines = (line.strip() for part in each.document.parts for line in part.view.text.split("\n"))
+        lines = (
+            line.strip() for part in each.document.parts for line in part.view.text.split("\n")
+        )
         counts[each.level].update({line for line in lines if 0 < len(line) <= _LONGEST_STAMP})
     return {
         line

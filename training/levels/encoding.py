@@ -13,7 +13,7 @@ from gateway.inference.encoder import Encoder
 from gateway.inference.folder import ModelFolder, encoder_folder
 from gateway.inference.providers import precision_on
 from gateway.processes.child import usable_cores
-from training.checkpoints import Checkpoints, key_of
+from training.checkpoints import Arrays, Checkpoints, key_of
 from training.progress import shown
 
 _A_TURN = 128
@@ -39,7 +39,7 @@ class WindowVectors:
             results = pool.map(self._encoder.encode, turns)
             for turn, encoded in zip(shown(turns, "Encoding"), results, strict=True):
                 digests = np.array([_digest(text) for text in turn], np.uint64)
-                arrays = {"digests": digests, "vectors": encoded.vectors}
+                arrays: Arrays = {"digests": digests, "vectors": encoded.vectors}
                 self._checkpoints.save(key_of(self._name, digests), arrays)
                 self._known.update(zip(digests.tolist(), encoded.vectors, strict=True))
         finally:

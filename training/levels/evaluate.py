@@ -43,7 +43,10 @@ def evaluate_levels(
             f"{', '.join(sorted(unknown))}. Leave those documents out, or train with some."
         )
     folder.verify()
-    detector, baseline = Levels(folder, _encoder(folder, configuration)), OnTerms(folder.path / BASELINE)
+    detector, baseline = (
+        Levels(folder, _encoder(folder, configuration)),
+        OnTerms(folder.path / BASELINE),
+    )
     threshold = configuration.policy.detectors.levels.threshold
 
     def judge(each: Labelled) -> tuple[Outcome, Outcome]:
@@ -51,9 +54,13 @@ def evaluate_levels(
         results = [result for cut in cuts for result in detector.judge(cut, threshold)]
         chances = np.array(list(scores_by_level(results, labels).values()))
         score = max((found.score for one in results for found in one.findings), default=0)
-        plain = [baseline.logits(one, [range(len(one.texts))])[0] for one in stretches(each.document)]
+        plain = [
+            baseline.logits(one, [range(len(one.texts))])[0] for one in stretches(each.document)
+        ]
         logits = np.mean(plain, axis=0) if plain else np.eye(len(labels))[0]
-        return Outcome(each.name, label, chances, score), Outcome(each.name, label, probabilities(logits))
+        return Outcome(each.name, label, chances, score), Outcome(
+            each.name, label, probabilities(logits)
+        )
 
     pool = ThreadPoolExecutor(usable_cores())
     try:
@@ -79,5 +86,8 @@ def digest_of(document: Document) -> str:
 def _encoder(folder: LevelFolder, configuration: Configuration) -> Encoder | None:
     if not folder.needs_encoder:
         return None
-    provider, weights = choose_provider(configuration.deployment.device), configuration.deployment.models.encoder
+    provider, weights = (
+        choose_provider(configuration.deployment.device),
+        configuration.deployment.models.encoder,
+    )
     return Encoder(encoder_folder(precision_on(provider), weights, None), provider)

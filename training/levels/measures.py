@@ -40,7 +40,9 @@ def measure(outcomes: Sequence[Outcome]) -> dict[str, Any]:
         "accuracy": float((said == labels).mean()),
         "accuracy_interval": [float(interval.low), float(interval.high)],
         "macro_f1": float(metrics.f1_score(labels, said, average="macro", zero_division=0)),
-        "confusion": metrics.confusion_matrix(labels, said, labels=range(chances.shape[1])).tolist(),
+        "confusion": metrics.confusion_matrix(
+            labels, said, labels=range(chances.shape[1])
+        ).tolist(),
         "auc": auc,
         "recall_at_10_percent": recall,
         "secrets_found": _share(scores[secret] > 0),

@@ -1,4 +1,4 @@
-"""The three classifiers on word vectors. They learn from windows, each with its document's level."""
+"""The three classifiers on word vectors. They learn from windows, labelled by document."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,14 @@ import torch
 from export.classifier import export_classifier
 from gateway.inference.encoded import Vectors
 from gateway.inference.levels.manifest import Reads
-from gateway.inference.levels.members import GRAPH, SEGMENTER, UNKNOWN, VOCABULARY, Windows, word_ids
+from gateway.inference.levels.members import (
+    GRAPH,
+    SEGMENTER,
+    UNKNOWN,
+    VOCABULARY,
+    Windows,
+    word_ids,
+)
 from gateway.text.terms import cut_words
 from models.cnn import TextCnn
 from models.elmo import Elmo

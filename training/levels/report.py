@@ -1,4 +1,4 @@
-"""The report page: one file, with no scripts and nothing fetched. It names documents, and quotes none."""
+"""The report page: one file that fetches nothing. It names documents, and quotes none."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -53,10 +53,20 @@ def render(account: Account) -> str:
         _chart(
             "Telling secret from public",
             ("Recall", "Precision"),
-            {"model": _precision_recall(account.outcomes), "baseline": _precision_recall(account.baseline)},
+            {
+                "model": _precision_recall(account.outcomes),
+                "baseline": _precision_recall(account.baseline),
+            },
         ),
-        _chart("Would more documents help?", ("Documents trained on", "Loss on others"), curves["documents"]),
-        *(_chart(f"Training {name}", ("Step", "Loss"), {name: each}) for name, each in curves["steps"].items()),
+        _chart(
+            "Would more documents help?",
+            ("Documents trained on", "Loss on others"),
+            curves["documents"],
+        ),
+        *(
+            _chart(f"Training {name}", ("Step", "Loss"), {name: each})
+            for name, each in curves["steps"].items()
+        ),
     ]
     return environment.from_string(_TEMPLATE.read_text("utf-8")).render(
         account=account,
@@ -79,7 +89,9 @@ def _precision_recall(outcomes: Sequence[Outcome]) -> list[tuple[float, float]]:
     secret = [each.label > 0 for each in outcomes]
     if len(set(secret)) < 2:
         return []
-    precision, recall, _ = precision_recall_curve(secret, [1 - each.chances[0] for each in outcomes])
+    precision, recall, _ = precision_recall_curve(
+        secret, [1 - each.chances[0] for each in outcomes]
+    )
     return list(zip(recall, precision, strict=True))
 
 
@@ -96,5 +108,7 @@ def _chart(title: str, axes: tuple[str, str], curves: Curves) -> Markup | None:
     plot.legend(frameon=False)
     drawn = io.StringIO()
     with matplotlib.rc_context({"svg.fonttype": "none"}):
-        figure.savefig(drawn, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+        figure.savefig(
+            drawn, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        )
     return Markup(drawn.getvalue()[drawn.getvalue().index("<svg") :])

@@ -14,7 +14,15 @@ import torch
 from export.classifier import export_classifier
 from gateway.errors import OutgateError
 from gateway.inference.levels.members import FIRST_WORD, GRAPH, UNKNOWN, VOCABULARY, rows_of
-from gateway.inference.levels.segmenter import BEGIN, END, MIDDLE, SINGLE, Segmenter, gram_ids, grams
+from gateway.inference.levels.segmenter import (
+    BEGIN,
+    END,
+    MIDDLE,
+    SINGLE,
+    Segmenter,
+    gram_ids,
+    grams,
+)
 from gateway.text.normalise import normalise
 from gateway.text.terms import plain
 from models.segmenter import BiLstmCrf
@@ -69,8 +77,12 @@ def train_segmenter(lines: Sequence[str], loop: Loop) -> TrainedSegmenter:
 
     def loss(chance: np.random.Generator) -> torch.Tensor:
         batch = batch_of_like_length(lengths, chance.integers(len(rows), size=4 * _BATCH), _BATCH)
-        seen = [np.where(chance.random(ids[at].shape) < _HIDDEN_GRAMS, UNKNOWN, ids[at]) for at in batch]
-        return module.loss(padded(seen, loop.device), padded([tags[at] for at in batch], loop.device))
+        seen = [
+            np.where(chance.random(ids[at].shape) < _HIDDEN_GRAMS, UNKNOWN, ids[at]) for at in batch
+        ]
+        return module.loss(
+            padded(seen, loop.device), padded([tags[at] for at in batch], loop.device)
+        )
 
     key = key_of("segmenter", lines, loop.seed)
     steps = int(np.clip(_EPOCHS * len(rows) // _BATCH, *_STEPS))

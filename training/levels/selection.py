@@ -98,9 +98,13 @@ def select(
     )
 
     # Mail that the gate shuts out is harmless whatever the members say, so they need not read it.
-    passed = [at for at, each in enumerate(mail_gates) if not all(shut_out(one, scale) for one in each)]
+    passed = [
+        at for at, each in enumerate(mail_gates) if not all(shut_out(one, scale) for one in each)
+    ]
     passing = [mail[at] for at in passed]
-    on_mail = _blended({name: logits_of(each, passing, run) for name, each in members.items()}, blend)
+    on_mail = _blended(
+        {name: logits_of(each, passing, run) for name, each in members.items()}, blend
+    )
     mail_grades = _grades(passing, on_mail, [mail_gates[at] for at in passed], scale)
     mail_odds = [*map(_highest, mail_grades), *[NOT_GRADED] * (len(mail) - len(passed))]
     blended = _blended(unseen, blend)
@@ -139,7 +143,9 @@ def overall_logits(samples: Sequence[Sample], logits: BySample) -> Vectors:
     """A row for each sample: the mean over its stretches, each taken whole."""
     return np.array(
         [
-            np.average([each[0] for each in said], 0, [each.sizes.sum() for each in sample.stretches])
+            np.average(
+                [each[0] for each in said], 0, [each.sizes.sum() for each in sample.stretches]
+            )
             for sample, said in zip(samples, logits, strict=True)
         ]
     )
@@ -161,7 +167,9 @@ def _fit_gate(
     """The gate, and its outputs out of fold on the documents and on the mail."""
 
     def fit(documents: Sequence[int], messages: Sequence[Sample]) -> Fitted:
-        secret = [replace(corpus.samples[at], label=1) for at in documents if corpus.samples[at].label]
+        secret = [
+            replace(corpus.samples[at], label=1) for at in documents if corpus.samples[at].label
+        ]
         harmless = [each for each in (*messages, *background) if each.stretches]
         return Terms("gate", table).fit([*secret, *harmless], 2)
 
@@ -211,7 +219,9 @@ def _outcomes(samples: Sequence[Sample], grades: list[list[Grade]], scale: Scale
         Outcome(
             sample.name,
             sample.label,
-            level_scores(its, [each for each in its if each.odds >= scale.likely], len(scale.offsets)),
+            level_scores(
+                its, [each for each in its if each.odds >= scale.likely], len(scale.offsets)
+            ),
             score_of(_highest(its), scale, sample.size) * (_highest(its) >= scale.likely),
         )
         for sample, its in zip(samples, grades, strict=True)

@@ -53,7 +53,10 @@ class TermTable:
     def _of(self, windows: Windows) -> sparse.csr_array:
         if windows not in self._counted:
             terms = [count_terms(text) for text in windows.texts]
-            ids = [[self.columns.setdefault(term, len(self.columns)) for term in each] for each in terms]
+            ids = [
+                [self.columns.setdefault(term, len(self.columns)) for term in each]
+                for each in terms
+            ]
             counts = np.array([count for each in terms for count in each.values()], np.float32)
             self._counted[windows] = _rows(ids, counts, len(self.columns))
         return self._counted[windows]
@@ -120,7 +123,9 @@ class Terms:
             for each in sample.stretches
         ]
         counts = self.table.counts(asked)
-        each_has = [len(sample.texts if self.name == "gate" else sample.stretches) for sample in samples]
+        each_has = [
+            len(sample.texts if self.name == "gate" else sample.stretches) for sample in samples
+        ]
         owners = np.repeat(np.arange(len(samples)), each_has)
         labels = np.array([sample.label for sample in samples])
         rows_by_document = np.split(np.arange(len(owners)), np.cumsum(each_has)[:-1])
@@ -140,7 +145,11 @@ class Terms:
         return replace(unfitted, weights=weights.astype(np.float32), bias=bias.astype(np.float32))
 
     def _solve(
-        self, values: sparse.csr_array, labels: np.ndarray, importance: np.ndarray, by_level: Vectors
+        self,
+        values: sparse.csr_array,
+        labels: np.ndarray,
+        importance: np.ndarray,
+        by_level: Vectors,
     ) -> tuple[np.ndarray, np.ndarray]:
         classes = by_level.shape[1]
         if self.name == "baseline":

@@ -29,7 +29,13 @@ from training.levels.options import Options, Workshop, affordable
 from training.levels.pretraining import Pretrained
 from training.levels.report import Account, render
 from training.levels.segmenting import train_segmenter
-from training.levels.selection import Selection, calibrated_alone, out_of_fold, overall_logits, select
+from training.levels.selection import (
+    Selection,
+    calibrated_alone,
+    out_of_fold,
+    overall_logits,
+    select,
+)
 
 _CHECKED_ON = 6
 _POINTS_A_CURVE = 60
@@ -58,7 +64,9 @@ def train_levels(
         segmenter = train_segmenter(gold, workshop.loop) if gold else None
         texts = [*options.plain_text, *(text for each in corpus.samples for text in each.texts)]
         pretrained = Pretrained(texts, workshop.loop, options.vector_file, segmenter)
-        learners, left_out = affordable(workshop.learners(pretrained, options.theta), corpus, options)
+        learners, left_out = affordable(
+            workshop.learners(pretrained, options.theta), corpus, options
+        )
         mail = [Sample("ordinary mail", 0, stretches(each)) for each in ordinary]
         selection = select(
             corpus,
@@ -80,7 +88,9 @@ def train_levels(
 
         staged = checkpoints.folder / "staged"
         fitted = {**members, GATE: selection.model.gate}
-        _export(staged, fitted | {BASELINE: baseline.fit(corpus.samples, len(corpus.labels))}, corpus)
+        _export(
+            staged, fitted | {BASELINE: baseline.fit(corpus.samples, len(corpus.labels))}, corpus
+        )
         digests = sorted({digest_of(each.document) for each in documents})
         (staged / TRAINED_ON).write_bytes(orjson.dumps(digests))
         chosen = [each for each in learners if each.name in members]
@@ -88,7 +98,11 @@ def train_levels(
             created=datetime.now(UTC),
             labels=corpus.labels,
             members=tuple(
-                Member(name=each.name, reads=each.reads, weight=selection.model.blend.weights[each.name])
+                Member(
+                    name=each.name,
+                    reads=each.reads,
+                    weight=selection.model.blend.weights[each.name],
+                )
                 for each in chosen
             ),
             scale=selection.model.scale,
@@ -203,8 +217,8 @@ def _advice(manifest: Manifest) -> Iterator[str]:
         )
     if measured["secrets_found"] < 0.5:
         yield (
-            f"At {trained_on['rate']:.1%} false alarms it finds under half of the secret documents. "
-            "More documents help most; a higher --rate finds more, and cries wolf more."
+            f"At {trained_on['rate']:.1%} false alarms it finds under half of the secret "
+            "documents. More documents help most; a higher --rate finds more, and cries wolf more."
         )
     if not trained_on["ordinary_mail"]:
         yield (

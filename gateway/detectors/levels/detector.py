@@ -55,6 +55,8 @@ class Levels:
         odds = secrecy_odds(probabilities(alone))
         pull = (odds - odds[passage].min() + 1) * windows.sizes
         strongest = sorted(passage, key=lambda at: -pull[at])
+        chance = result.deciding[result.level]
+        why = f"its passage reads like the graded documents ({level} at probability {chance:.2f})"
         findings = (
             Finding.at(
                 stretch.part,
@@ -63,8 +65,7 @@ class Levels:
                 rule="model",
                 level=level,
                 score=score,
-                why=f"in a passage of {windows.sizes[passage].sum():,.0f} columns that reads like "
-                f"the graded documents (probability of {level} {result.deciding[result.level]:.2f})",
+                why=why,
             )
             for at in strongest[: min(_MOST_POINTED_AT, max(1, len(passage) // 3))]
         )

@@ -73,7 +73,7 @@ def level_scores(grades: Sequence[Grade], found: Sequence[Grade], count: int) ->
         return max(found, key=lambda each: (each.level, each.odds)).deciding
     sizes = [each.size for each in grades]
     if not any(sizes):
-        return np.eye(count, dtype=np.float32)[0]
+        return np.array([1, *[0] * (count - 1)], np.float32)
     mean: Vectors = np.average([each.overall for each in grades], axis=0, weights=sizes)
     return mean
 

@@ -75,4 +75,6 @@ def _sentences(text: str) -> Iterator[Window]:
 
 def _joined(sentences: list[Window]) -> Window:
     text = " ".join(sentence.text for sentence in sentences)
-    return Window((sentences[0].span[0], sentences[-1].span[1]), sentence_text(text, (0, len(text))))
+    return Window(
+        (sentences[0].span[0], sentences[-1].span[1]), sentence_text(text, (0, len(text)))
+    )

@@ -7,9 +7,10 @@ learns nothing but the stamp if one is left.
 import re
 
 from gateway.detectors.markings.wording import HANDLING, HINT, LABEL, TERM, WORDINGS
+from gateway.text.sentences import columns
 
-_STAMP_LINE = 60
-"""A line this short that holds a marking and ends no sentence is all stamp."""
+_MOST_BESIDE = 20
+"""Columns of other words, such as an owner or a page number, on a line that is all stamp."""
 _REACH = 120
 _OPEN = r"public|unclassified|unrestricted|restricted|internal|公 ?开|非 ?涉?秘?密|内 ?部"
 _STAMP = re.compile(
@@ -44,8 +45,10 @@ def blank_markings(text: str) -> str:
 
 
 def _with_its_line(text: str, start: int, end: int) -> tuple[int, int]:
-    before = text[max(0, start - _STAMP_LINE) : start].rpartition("\n")[2]
-    after = text[end : end + _STAMP_LINE].partition("\n")[0]
-    rest = before + after
-    is_stamp = len(rest.encode()) < _STAMP_LINE and not _PROSE.search(rest)
-    return (start - len(before), end + len(after)) if is_stamp else (start, end)
+    before = text[max(0, start - _REACH) : start].rpartition("\n")[2]
+    after = text[end : end + _REACH].partition("\n")[0]
+    beside = columns("".join(filter(str.isalnum, before + after)))
+    is_prose = after[:1].isalpha() or _PROSE.search(before + after)
+    if is_prose or beside > _MOST_BESIDE or _REACH in (len(before), len(after)):
+        return start, end
+    return start - len(before), end + len(after)

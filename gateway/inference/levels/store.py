@@ -71,7 +71,7 @@ class LevelStore:
         return next(reversed(self._history()), None)
 
     def publish(self, staged: Path) -> str:
-        """Moves a finished folder in, private to its owner: its vocabulary is drawn from secrets."""
+        """Moves a finished folder in, and makes it private: its vocabulary comes from secrets."""
         for path in [staged, *staged.rglob("*")]:
             path.chmod(0o700 if path.is_dir() else 0o600)
             descriptor = os.open(path, os.O_RDONLY)
