@@ -81,7 +81,10 @@ class Inspector:
         policy, rulebook = configuration.policy, configuration.rulebook
         needs = _needs(policy, self._deployment)
         if needs not in self._models:
-            self._models[needs] = await _prepare(self._deployment, needs)
+            prepared = await _prepare(self._deployment, needs)
+            # A level model that is gone back to is checked again.
+            kept = (each for each in self._models if each.levels in (None, needs.levels))
+            self._models = {each: self._models[each] for each in kept} | {needs: prepared}
         models = self._models[needs]
         if models.levels:
             models.levels.require_levels(policy.levels)
@@ -146,8 +149,10 @@ class Inspector:
             for finding in sorted(scored, key=lambda finding: finding.score)
         }
         gaps = [*document.gaps, *affordable.gaps, *exact_gaps, *scored_gaps, *graded_gaps]
-        scores = scores_by_level(graded, model.manifest.labels) if model else None
-        return [*exact, *best.values()], gaps, None if graded_gaps else scores
+        # Text that was not read is not known to be public.
+        unknown = gaps and not any(each.findings for each in graded) and (graded_gaps or not graded)
+        scores = scores_by_level(graded, model.manifest.labels) if model and not unknown else None
+        return [*exact, *best.values()], gaps, scores
 
     async def _run(
         self,

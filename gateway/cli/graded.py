@@ -11,7 +11,7 @@ import fsspec
 import orjson
 
 from gateway.cli.batch import documents_of
-from gateway.cli.sources import Source, find_sources
+from gateway.cli.sources import find_sources
 from gateway.document import Document, Part, Role
 from gateway.errors import OutgateError
 from gateway.policy.loading import Configuration
@@ -42,7 +42,9 @@ class Reading:
         return self._from_folders(data) if data.is_dir() else self._from_lines(data)
 
     def documents(self, paths: Sequence[Path]) -> list[tuple[str, Document]]:
-        sources = [each for path in paths for each in find_sources([path]) if _is_meant(each, path)]
+        sources = [
+            each for path in paths for each in find_sources([path]) if _is_meant(each.path, path)
+        ]
 
         async def read_all() -> list[tuple[str, Document]]:
             return [each async for each in documents_of(sources, self.configuration, quiet=False)]
@@ -131,14 +133,14 @@ def plain_sentences(paths: Iterable[Path]) -> list[str]:
         each
         for path in paths
         for each in (sorted(path.rglob("*")) if path.is_dir() else [path])
-        if each == path or (each.is_file() and not _is_clutter(each.name))
+        if not each.is_dir() and _is_meant(each, path)
     ]
     views = (normalise(text_of(file)).text for file in files)
     return [sentence_text(view, span) for view in views for span in split_sentences(view)]
 
 
-def _is_meant(source: Source, given: Path) -> bool:
-    return not any(map(_is_clutter, source.path.relative_to(given).parts))
+def _is_meant(found: Path, given: Path) -> bool:
+    return not any(map(_is_clutter, found.relative_to(given).parts))
 
 
 def _is_clutter(name: str) -> bool:

@@ -23,7 +23,7 @@ def list_models(config: Config = None, as_json: AsJson = False) -> None:
     """Show the level models, oldest first."""
     from gateway.cli.output import print_json, print_table
 
-    store = _store(config)
+    store, _ = _opened(config)
     rows = sorted((_described(store, each) for each in store.versions()), key=lambda row: row[1])
     if as_json:
         for version, created, facts in rows:
@@ -43,26 +43,25 @@ def list_models(config: Config = None, as_json: AsJson = False) -> None:
 @app.command()
 def use(version: str, config: Config = None) -> None:
     """Put a level model to use."""
-    from gateway.policy.loading import load_configuration
-
-    store = _store(config)
-    store.open(version).require_levels(load_configuration(config).policy.levels)
-    store.use(version)
+    store, levels = _opened(config)
+    store.use(version, levels)
     print(f"Level model {version} is in use.")
 
 
 @app.command()
 def rollback(config: Config = None) -> None:
     """Go back to the level model that was in use before this one."""
-    version = _store(config).roll_back()
+    store, levels = _opened(config)
+    version = store.roll_back(levels)
     print(f"Level model {version} is in use." if version else "No level model is in use now.")
 
 
-def _store(config: Path | None) -> LevelStore:
+def _opened(config: Path | None) -> tuple[LevelStore, tuple[str, ...]]:
     from gateway.inference.levels.store import LevelStore
     from gateway.policy.loading import load_configuration
 
-    return LevelStore(load_configuration(config).deployment.state)
+    configuration = load_configuration(config)
+    return LevelStore(configuration.deployment.state), configuration.policy.levels
 
 
 def _described(store: LevelStore, version: str) -> tuple[str, str, dict[str, Any]]:

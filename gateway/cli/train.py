@@ -107,9 +107,6 @@ def levels(
         raise OutgateError(
             "--ordinary holds nothing that could be read. Give mail, or a folder of it."
         )
-    public = reading.configuration.policy.levels[0]
-    if all(level != public for _, level, _ in graded):
-        graded, mail = [*graded, *((name, public, each) for name, each in mail)], []
 
     from training.levels.corpus import Labelled
     from training.levels.options import Options
@@ -125,14 +122,17 @@ def levels(
         vector_file=vectors,
         segmented_text=text_of(segmenter).splitlines() or [""] if segmenter else (),
     )
-    documents, harmless = [Labelled(*each) for each in graded], [each for _, each in mail]
+    documents = [Labelled(*each) for each in graded]
+    harmless = [Labelled(name, reading.configuration.policy.levels[0], each) for name, each in mail]
     try:
         trained = train_levels(documents, harmless, reading.configuration, options, reading.notes)
     except OutgateError as error:
         raise OutgateError("\n".join([*map(printable, reading.notes), str(error)])) from None
     version = trained.folder.version
     if use:
-        LevelStore(reading.configuration.deployment.state).use(version)
+        LevelStore(reading.configuration.deployment.state).use(
+            version, reading.configuration.policy.levels
+        )
     in_use = use and reading.configuration.policy.detectors.levels.enabled
     facts = {"version": version, "in_use": in_use, "report": str(trained.folder.path / REPORT)}
     _show(facts | trained.account.figures, "by cross-validation", as_json=as_json)

@@ -41,13 +41,16 @@ def prepare(deployment: Deployment, needs: Needs) -> Models:
     levels = LevelStore(deployment.state).open(needs.levels) if needs.levels else None
     if levels:
         levels.verify()
-    return Models(
+    models = Models(
         provider,
         encoder_folder(precision, weights) if needs.encoder else None,
         converted(needs.word_vectors) if needs.word_vectors else None,
         levels,
         encoder_folder(precision, weights, None) if levels and levels.needs_encoder else None,
     )
+    if levels:
+        _levels(models)  # One that cannot be loaded must not replace one that can.
+    return models
 
 
 def load(snapshot: Snapshot) -> None:

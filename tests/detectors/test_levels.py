@@ -15,14 +15,18 @@ from tests.making import GRADED, NEW, NO_RULES, ROOT, configure, file, following
 STORED = ROOT / "tests" / "stored" / "levels-1"
 BOARD_PAPER = (NEW / "board-paper.txt").read_text()
 PRESS_RELEASE = (NEW / "press-release.txt").read_text()
+LOOSENED = (STORED / "manifest.json").read_text().replace('"likely": ', '"likely": 9')
+LEVELS = ("public", "ordinary", "core")
 ALONE = NO_RULES | {"markings": {"enabled": False}}
 
 
-def with_model(folder, version="one", **policy):
+def with_model(folder, edition=0, **policy):
+    """The folder of the model in use. Each edition is the same model under another version."""
     store = LevelStore(configure(folder, **({"detectors": ALONE} | policy)) / "state")
-    shutil.copytree(STORED, store.folder / version)
-    store.use(version)
-    return store
+    staged = shutil.copytree(STORED, store.folder / ".staged")
+    (staged / "manifest.json").write_bytes((STORED / "manifest.json").read_bytes() + b" " * edition)
+    store.use(version := store.publish(staged), LEVELS)
+    return store.folder / version
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +62,28 @@ async def test_a_long_public_body_does_not_excuse_its_attachment(gateway):
     assert (verdict.action, verdict.findings[0].part) == ("hold", "a.docx")
 
 
+async def test_a_core_passage_among_ordinary_ones_makes_the_document_core(gateway):
+    audits = [path.read_text() for path in sorted((GRADED / "ordinary").iterdir())]
+    audits = [text for text in audits if "。" not in text]
+    verdict = await gateway.inspect(file("\n\n".join([*audits[:2], BOARD_PAPER, *audits[2:4]])))
+    assert verdict.level == "core"
+
+
+async def test_what_was_not_read_is_not_said_to_be_public(gateway):
+    verdict = await gateway.inspect(file(pdf(BOARD_PAPER, password="x"), "a.pdf"))
+    assert (verdict.action, verdict.level_scores) == ("hold", None)
+
+
+def test_rollback_passes_over_deleted_models_and_refuses_one_of_other_levels(tmp_path):
+    oldest, current, deleted = (with_model(tmp_path, edition) for edition in range(3))
+    store = LevelStore(tmp_path / "state")
+    store.use(current.name, LEVELS)
+    shutil.rmtree(deleted)
+    with pytest.raises(OutgateError, match="grades public, ordinary, core"):
+        store.roll_back(("green", "red"))
+    assert store.roll_back(LEVELS) == oldest.name
+
+
 async def test_the_stamp_neither_makes_nor_unmakes_a_secret(gateway):
     for stamp, text in (("STRICTLY CONFIDENTIAL", PRESS_RELEASE), ("PUBLIC", BOARD_PAPER)):
         bare, stamped = [await gateway.inspect(file(each)) for each in (text, f"{stamp}\n{text}")]
@@ -86,16 +112,15 @@ async def test_a_running_gateway_follows_a_swap_refuses_a_damaged_model_and_roll
     store = LevelStore(configure(tmp_path, detectors=ALONE) / "state")
     async with following(tmp_path) as (inspector, audited):
         assert (await inspector.inspect(file(BOARD_PAPER))).level_scores is None
-        with_model(tmp_path)
-        assert (await audited()).snapshot.versions.models == {"levels": "one"}
+        first = with_model(tmp_path).name
+        assert (await audited()).snapshot.versions.models == {"levels": first}
 
-        with_model(tmp_path, "two")
-        (store.folder / "two" / "gate" / "model.onnx").write_bytes(b"")
+        (with_model(tmp_path, edition=1) / "gate" / "model.onnx").write_bytes(b"")
         assert "gate/model.onnx is missing or damaged" in (await audited()).reason
         verdict = await inspector.inspect(file(BOARD_PAPER))
-        assert (verdict.action, verdict.versions.models) == ("hold", {"levels": "one"})
+        assert (verdict.action, verdict.versions.models) == ("hold", {"levels": first})
 
-        assert [store.roll_back(), store.roll_back()] == ["one", None]
+        assert [store.roll_back(LEVELS), store.roll_back(LEVELS)] == [first, None]
         assert (await audited()).what == "changed"
         assert (await inspector.inspect(file(BOARD_PAPER))).action == "allow"
 
@@ -103,14 +128,18 @@ async def test_a_running_gateway_follows_a_swap_refuses_a_damaged_model_and_roll
 @pytest.mark.parametrize(
     ("spoil", "said"),
     [
-        (shutil.rmtree, "There is no level model one"),
+        (shutil.rmtree, "There is no level model"),
         (lambda model: (model / "tfidf" / "vocabulary.json").write_text("[]"), "damaged"),
         (lambda model: (model / "manifest.json").write_text('{"format": 2}'), "newer Outgate"),
+        (
+            lambda model: (model / "manifest.json").write_text(LOOSENED),
+            "manifest.json is missing or",
+        ),
         (lambda model: (model.parent / "in-use.json").write_text("{"), "in-use.json is damaged"),
     ],
 )
 async def test_a_model_that_is_in_use_and_not_whole_stops_start_up(tmp_path, spoil, said):
-    spoil(with_model(tmp_path).folder / "one")
+    spoil(with_model(tmp_path))
     with pytest.raises(OutgateError, match=said):
         async with Inspector.running(load_configuration(tmp_path)):
             pass

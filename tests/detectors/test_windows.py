@@ -24,6 +24,7 @@ def read(text):
         "Classification: Public",
         "Sensitivity: Amber",
         "UNCLASSIFIED",
+        "RESTRICTED - Page 1 of 4",
         "For internal use only",
         "核心商密★10年",
         "普通商密▲5年",

@@ -1,5 +1,6 @@
 """Graded documents as the models will read them, and the checks that there are enough."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -101,7 +102,7 @@ def corpus_of(documents: Sequence[Labelled], levels: Sequence[str]) -> Corpus:
 def stretches(document: Document, stamps: Collection[str] = ()) -> tuple[Windows, ...]:
     parts = (part for part in document.parts if part.role not in _GIVES_THE_LABEL_AWAY)
     views = (
-        "\n".join(line for line in stretch.view.text.split("\n") if line.strip() not in stamps)
+        "\n".join(line for line in stretch.view.text.split("\n") if _shape(line) not in stamps)
         for part in parts
         for stretch in stretches_of(part)
     )
@@ -126,7 +127,7 @@ def _own_stamps(documents: Sequence[Labelled]) -> set[str]:
     counts: dict[str, Counter[str]] = {level: Counter() for level in totals}
     for each in documents:
         lines = (
-            line.strip() for part in each.document.parts for line in part.view.text.split("\n")
+            _shape(line) for part in each.document.parts for line in part.view.text.split("\n")
         )
         counts[each.level].update({line for line in lines if 0 < len(line) <= _LONGEST_STAMP})
     return {
@@ -136,6 +137,11 @@ def _own_stamps(documents: Sequence[Labelled]) -> set[str]:
         if count >= max(3, totals[level] / 2)
         and any(counts[other][line] <= totals[other] / 10 for other in totals)
     }
+
+
+def _shape(line: str) -> str:
+    """A stamp may carry a copy's or a page's number."""
+    return re.sub(r"\d+", "0", line.strip().lower())
 
 
 def _require_enough(

@@ -2,33 +2,58 @@
 
 import re
 import zlib
-from collections import Counter
 from collections.abc import Sequence
 
-from scipy.cluster.hierarchy import DisjointSet
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 _WORD = re.compile(r"[a-z]+|[^\W_]")
 _RUN = 6
 _SHARED = 0.5
+_COMMON = 10
+"""A run of words in more texts than this is a footer or a template, or else they are all copies."""
 
 
 def duplicate_groups(texts: Sequence[str]) -> list[int]:
-    """For each text, the first of its group. Two are joined if half of either is in the other.
+    """For each text, the first of its group.
 
-    A run of words is credited to the first text that has it, which keeps the work linear.
+    Two are joined if half of either's uncommon runs are in the other, or half of all the runs of
+    both. A common run is compared only with the first text that has it, to keep the work linear.
     """
-    groups = DisjointSet(range(len(texts)))
-    owners: dict[int, int] = {}
-    sizes = []
-    for number, text in enumerate(texts):
-        runs = _runs(text)
-        sizes.append(len(runs))
-        shared = Counter(groups[owners.setdefault(run, number)] for run in runs)
-        for other, count in shared.items():
-            if count >= _SHARED * min(sizes[number], sizes[other]):
-                groups.merge(number, other)
-    firsts: dict[int, int] = {}
-    return [firsts.setdefault(groups[number], number) for number in range(len(texts))]
+    runs = [_runs(text) for text in texts]
+    sizes = np.array([len(each) for each in runs], int)
+    owners = np.repeat(np.arange(len(texts)), sizes)
+    _, firsts, columns, counts = np.unique(
+        [run for each in runs for run in each],
+        return_index=True,
+        return_inverse=True,
+        return_counts=True,
+    )
+
+    def having(kept: np.ndarray) -> sparse.csr_array:
+        places = owners[kept], columns[kept]
+        return sparse.csr_array((np.ones(kept.sum()), places), (len(texts), len(counts)))
+
+    is_common = counts[columns] > _COMMON
+    uncommon = having(~is_common)
+    shared = uncommon @ uncommon.T
+    first_to_have = having(is_common & (firsts[columns] == np.arange(len(columns))))
+    joined = _at_least(shared, uncommon.sum(axis=1), np.minimum) + _at_least(
+        shared + having(is_common) @ first_to_have.T, sizes, np.maximum
+    )
+    _, groups = connected_components(joined, directed=False)
+    leaders: dict[int, int] = {}
+    return [leaders.setdefault(group, number) for number, group in enumerate(groups)]
+
+
+def _at_least(shared: sparse.csr_array, sizes: np.ndarray, of_two: np.ufunc) -> sparse.csr_array:
+    pairs = shared.tocoo()
+    needed = np.maximum(_SHARED * of_two(sizes[pairs.row], sizes[pairs.col]), _RUN)
+    enough = pairs.data >= needed
+    return sparse.csr_array(
+        (pairs.data[enough], (pairs.row[enough], pairs.col[enough])), pairs.shape
+    )
 
 
 def _runs(text: str) -> set[int]:

@@ -11,6 +11,9 @@ _ABOVE_NOTHING = 0.02
 """The gate gives 0 to text that is like nothing it has seen."""
 _ENOUGH_BEYOND = 5
 _RARER_WHEN_SURE = 10
+_OUT_OF_THE_RUNNING = -4.0
+"""Text that is short, shut out or plainly public says nothing about the shape of the tail."""
+_FEWEST_FOR_A_TAIL = 10
 
 
 def gate_line(secret: Sequence[float]) -> tuple[float, float]:
@@ -27,11 +30,20 @@ def finding_lines(
     Neither is so low that the mildest level could be the likeliest, or that "sure" is under 90%.
     """
     likely, sure = (
-        max(upper_bound(odds, share) for odds in harmless if odds)
+        max(_reached_by(share, odds) for odds in harmless)
         for share in (rate, rate / _RARER_WHEN_SURE)
     )
     likely = max(likely, math.log(classes - 1))
     return likely, max(sure, likely + 0.5, math.log(9))
+
+
+def _reached_by(rate: float, odds: Sequence[float]) -> float:
+    running = [each for each in odds if each > _OUT_OF_THE_RUNNING]
+    if len(running) <= 2 * rate * len(odds):
+        return sorted(running)[len(running) // 2] if running else _OUT_OF_THE_RUNNING
+    if len(running) < _FEWEST_FOR_A_TAIL:
+        return max(running) + 0.01
+    return upper_bound(running, rate * len(odds) / len(running))
 
 
 def upper_bound(values: Sequence[float], rate: float) -> float:

@@ -1,5 +1,6 @@
 """What a training run is asked for, and the learners that it then tries."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +34,11 @@ class Options:
     plain_text: Sequence[str] = ()
     vector_file: Path | None = None
     segmented_text: Sequence[str] = ()
+
+    @property
+    def is_for_words(self) -> bool:
+        """Whether something was given that only the neural models use."""
+        return bool(self.plain_text or self.vector_file or self.segmented_text)
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,9 @@ def affordable(
     """Those to try, and the estimated seconds of those that the budget leaves out."""
     if options.models:
         return [each for each in learners if each.name in options.models], {}
-    usual = _SECONDS + _SECONDS_A_DOCUMENT * len(corpus.samples)
+    usual = (
+        math.inf if options.is_for_words else _SECONDS + _SECONDS_A_DOCUMENT * len(corpus.samples)
+    )
     left = usual if options.minutes is None else 60 * options.minutes
     tried, left_out = [], {}
     for each in learners:

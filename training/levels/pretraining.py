@@ -18,7 +18,7 @@ from gateway.inference.word_vectors import converted
 from gateway.text.terms import Cut, cut_words
 from models.elmo import BiLanguageModel, Pretraining
 from training.checkpoints import Arrays, key_of, packed, unpacked
-from training.levels.segmenting import TrainedSegmenter
+from training.levels.segmenting import TrainedSegmenter, train_segmenter
 from training.loop import Loop
 from training.progress import shown
 
@@ -50,13 +50,17 @@ class Pretrained:
         texts: Sequence[str],
         loop: Loop,
         vector_file: Path | None = None,
-        segmenter: TrainedSegmenter | None = None,
+        segmented_text: Sequence[str] = (),
     ) -> None:
         self._texts = texts
         self._loop = loop
         self._vector_file = vector_file
-        self.segmenter = segmenter
+        self._segmented_text = segmented_text
         self._word_count = sum(len(text.encode()) for text in texts) // (_COLUMNS_A_WORD + 1)
+
+    @cached_property
+    def segmenter(self) -> TrainedSegmenter | None:
+        return train_segmenter(self._segmented_text, self._loop) if self._segmented_text else None
 
     @property
     def cut(self) -> Cut:
@@ -108,7 +112,9 @@ class Pretrained:
 
     @cached_property
     def _key(self) -> str:
-        return key_of("text", self._texts, self._loop.seed, self.segmenter and self.segmenter.key)
+        return key_of(
+            "text", self._texts, self._loop.seed, self.segmenter.key if self.segmenter else None
+        )
 
     @cached_property
     def _words(self) -> list[list[str]]:

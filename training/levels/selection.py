@@ -21,6 +21,7 @@ from gateway.inference.levels.manifest import Scale
 from gateway.inference.levels.members import Windows
 from training.levels.blending import Blend, choose_blend, fit_blend
 from training.levels.corpus import Corpus, Sample
+from training.levels.duplicates import duplicate_groups
 from training.levels.learner import Fitted, Learner
 from training.levels.lines import finding_lines, gate_line
 from training.levels.measures import Outcome
@@ -175,13 +176,16 @@ def _fit_gate(
 
     on_documents: BySample = [[] for _ in corpus.samples]
     on_mail: BySample = [[] for _ in mail]
+    mail_folds = np.array(duplicate_groups([" ".join(each.texts) for each in mail])) % len(folds)
     for number, (train, held) in enumerate(folds):
-        gate = fit(train, [each for at, each in enumerate(mail) if at % len(folds) != number])
-        outputs = _gates(gate, [corpus.samples[at] for at in held], corpus.shortest_run)
-        for at, each in zip(held, outputs, strict=True):
-            on_documents[at] = each
-        share = slice(number, None, len(folds))
-        on_mail[share] = _gates(gate, mail[share], corpus.shortest_run)
+        gate = fit(train, [mail[at] for at in np.flatnonzero(mail_folds != number).tolist()])
+        for samples, unseen, outputs in (
+            (corpus.samples, held, on_documents),
+            (mail, np.flatnonzero(mail_folds == number).tolist(), on_mail),
+        ):
+            said = _gates(gate, [samples[at] for at in unseen], corpus.shortest_run)
+            for at, each in zip(unseen, said, strict=True):
+                outputs[at] = each
     return fit(range(len(corpus.samples)), mail), on_documents, on_mail
 
 

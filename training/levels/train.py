@@ -13,7 +13,6 @@ import orjson
 from filelock import FileLock, Timeout
 
 from gateway.detectors.levels.detector import GATE
-from gateway.document import Document
 from gateway.errors import OutgateError
 from gateway.inference import weights
 from gateway.inference.levels.manifest import Manifest, Member
@@ -28,7 +27,6 @@ from training.levels.measures import Outcome, measure
 from training.levels.options import Options, Workshop, affordable
 from training.levels.pretraining import Pretrained
 from training.levels.report import Account, render
-from training.levels.segmenting import train_segmenter
 from training.levels.selection import (
     Selection,
     calibrated_alone,
@@ -50,24 +48,29 @@ class Trained:
 
 def train_levels(
     documents: Sequence[Labelled],
-    ordinary: Sequence[Document],
+    ordinary: Sequence[Labelled],
     configuration: Configuration,
     options: Options,
     notes: Sequence[str] = (),
 ) -> Trained:
     """The model is published, and not yet put to use."""
+    mail_is_public = all(each.level != configuration.policy.levels[0] for each in documents)
+    if mail_is_public:
+        documents = [*documents, *(each for each in ordinary if stretches(each.document))]
     corpus = corpus_of(documents, configuration.policy.levels)
     store = LevelStore(configuration.deployment.state)
     with _checkpoints(store) as checkpoints:
         workshop = Workshop.of(configuration.deployment, checkpoints, options.seed)
-        gold = options.segmented_text
-        segmenter = train_segmenter(gold, workshop.loop) if gold else None
         texts = [*options.plain_text, *(text for each in corpus.samples for text in each.texts)]
-        pretrained = Pretrained(texts, workshop.loop, options.vector_file, segmenter)
+        pretrained = Pretrained(texts, workshop.loop, options.vector_file, options.segmented_text)
         learners, left_out = affordable(
             workshop.learners(pretrained, options.theta), corpus, options
         )
-        mail = [Sample("ordinary mail", 0, stretches(each)) for each in ordinary]
+        mail = [
+            Sample("ordinary mail", 0, stretches(each.document))
+            for each in ordinary
+            if not mail_is_public
+        ]
         selection = select(
             corpus,
             learners,
@@ -83,8 +86,9 @@ def train_levels(
         steps = {name: each.losses for name, each in members.items() if each.losses}
         if "elmo-cnn" in members:
             steps["ELMo's language model"] = pretrained.language_model[1]
-        if segmenter:
-            steps["segmenter"] = segmenter.losses
+        uses_words = any(each.reads == "words" and each.name in members for each in learners)
+        if uses_words and pretrained.segmenter:
+            steps["segmenter"] = pretrained.segmenter.losses
 
         staged = checkpoints.folder / "staged"
         fitted = {**members, GATE: selection.model.gate}
@@ -121,7 +125,12 @@ def train_levels(
                 if path.is_file()
             },
         )
-        notes = [*notes, *corpus.notes, *_advice(manifest)]
+        notes = [*notes, *corpus.notes, *_advice(manifest, has_mail=bool(ordinary))]
+        if options.is_for_words and not uses_words:
+            notes.append(
+                "--pretrain, --vectors and --segmenter serve only cnn, elmo-cnn and transformer, "
+                "and none of those was chosen. --model forces one."
+            )
         account = Account(manifest, selection.outcomes, on_baseline, notes, cross_validated=True)
         (staged / MANIFEST).write_text(manifest.model_dump_json(indent=2), "utf-8")
         (staged / REPORT).write_text(render(account), "utf-8")
@@ -207,7 +216,7 @@ def _measured(
     }
 
 
-def _advice(manifest: Manifest) -> Iterator[str]:
+def _advice(manifest: Manifest, *, has_mail: bool) -> Iterator[str]:
     measured, trained_on = manifest.measured, manifest.trained_on
     commonest = max(trained_on["documents"].values()) / measured["documents"]
     if measured["accuracy_interval"][0] <= commonest:
@@ -220,7 +229,7 @@ def _advice(manifest: Manifest) -> Iterator[str]:
             f"At {trained_on['rate']:.1%} false alarms it finds under half of the secret "
             "documents. More documents help most; a higher --rate finds more, and cries wolf more."
         )
-    if not trained_on["ordinary_mail"]:
+    if not has_mail:
         yield (
             "Its false alarms were measured on invented mail. Give your own ordinary mail with "
             "--ordinary, so that the rate is true of that."

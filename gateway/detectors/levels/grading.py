@@ -13,6 +13,8 @@ from gateway.inference.levels.manifest import Scale
 NOT_GRADED = -20.0
 _HANDICAP_OF_A_RUN = 0.5
 """Runs are further chances for a false alarm, and each rests on less text than the whole."""
+_PLAINLY = 0.8
+"""A run this likely to be of a stricter level decides, whatever lies around it."""
 _HOPELESS = 5
 """The probability of secrecy is then under 1%."""
 _HIGHEST = 0.999
@@ -29,7 +31,7 @@ class Grade:
     odds: float
     """Of secrecy, in its most secret passage."""
     passage: int
-    """The one that decides: the whole if that is secret, and otherwise the most secret run."""
+    """The one that decides: the whole if that is secret, unless a run is of a stricter level."""
     deciding: Vectors
     """Each level's probability, for that passage."""
 
@@ -48,6 +50,10 @@ def grade(logits: Vectors, gate: Vectors, sizes: Vectors, scale: Scale) -> Grade
     odds = secrecy_odds(chances)
     odds[1:] -= _HANDICAP_OF_A_RUN
     deciding = 0 if odds[0] >= scale.likely else int(odds.argmax())
+    levels = 1 + chances[:, 1:].argmax(axis=1)
+    plainly = (odds >= scale.likely) & (chances[:, 1:].max(axis=1) >= _PLAINLY)
+    if len(stricter := np.flatnonzero(plainly & (levels > levels[deciding]))):
+        deciding = int(max(stricter, key=lambda row: (levels[row], chances[row, levels[row]])))
     size = float(sizes[0]) if sizes[0] >= scale.shortest else 0
     return Grade(size, chances[0], float(odds.max()), deciding, chances[deciding])
 

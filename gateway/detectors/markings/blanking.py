@@ -13,6 +13,7 @@ _MOST_BESIDE = 20
 """Columns of other words, such as an owner or a page number, on a line that is all stamp."""
 _REACH = 120
 _OPEN = r"public|unclassified|unrestricted|restricted|internal|公 ?开|非 ?涉?秘?密|内 ?部"
+_PAGE = r"(?:[^\w\n]{1,9}(?:page|copy|第) ?\d[\w /]{0,12})?"
 _STAMP = re.compile(
     rf"(?:[\[(【〔〖] ?)?(?:(?:{LABEL}) ?:? ?)?(?<![A-Za-z])"
     rf"(?:{'|'.join(wording.pattern for wording in WORDINGS)})(?![A-Za-z])"
@@ -21,7 +22,7 @@ _STAMP = re.compile(
     re.IGNORECASE,
 )
 _WITHOUT_A_WORDING = re.compile(
-    rf"^[^\w\n]{{0,20}}(?:(?:{LABEL}) ?:.{{0,40}}|(?:{_OPEN}|{HANDLING})[^\w\n]{{0,20}})$"
+    rf"^[^\w\n]{{0,20}}(?:(?:{LABEL}) ?:.{{0,40}}|(?:{_OPEN}|{HANDLING}){_PAGE}[^\w\n]{{0,20}})$"
     rf"|[\[【](?:{_OPEN})[\]】]|(?-i:\((?:TS|S|C|U)(?://[A-Z/ ]+)?\))",
     re.IGNORECASE | re.MULTILINE,
 )

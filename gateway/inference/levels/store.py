@@ -8,8 +8,8 @@ import orjson
 from filelock import FileLock
 
 from gateway.errors import OutgateError
+from gateway.inference import weights
 from gateway.inference.levels.manifest import FORMAT, Manifest
-from gateway.inference.weights import sha256_of
 from gateway.private import write_private
 
 MANIFEST = "manifest.json"
@@ -31,8 +31,16 @@ class LevelFolder:
         return self.manifest.encoder is not None
 
     def verify(self) -> None:
+        """The folder is named by its manifest's hash, and the manifest has the other files'."""
+        if not weights.sha256_of(self.path / MANIFEST).startswith(self.version):
+            raise OutgateError(_damaged(self.path / MANIFEST))
+        if self.manifest.encoder and self.manifest.encoder["revision"] != weights.REVISION:
+            raise OutgateError(
+                f"The level model {self.version} reads with another encoder than this Outgate's. "
+                "Train it again."
+            )
         for name, checksum in self.manifest.checksums.items():
-            if not (self.path / name).is_file() or sha256_of(self.path / name) != checksum:
+            if not (self.path / name).is_file() or weights.sha256_of(self.path / name) != checksum:
                 raise OutgateError(_damaged(self.path / name))
 
     def require_levels(self, levels: tuple[str, ...]) -> None:
@@ -77,12 +85,13 @@ class LevelStore:
             descriptor = os.open(path, os.O_RDONLY)
             os.fsync(descriptor)
             os.close(descriptor)
-        version = sha256_of(staged / MANIFEST)[:8]
+        version = weights.sha256_of(staged / MANIFEST)[:8]
         staged.rename(self.folder / version)
         return version
 
-    def use(self, version: str) -> None:
-        self.open(version).verify()
+    def use(self, version: str, levels: tuple[str, ...]) -> None:
+        """`levels` are the policy's."""
+        self._require_usable(version, levels)
         with self._lock():
             try:
                 history = self._history()
@@ -90,16 +99,23 @@ class LevelStore:
                 history = []
             self._write(history if history[-1:] == [version] else [*history, version])
 
-    def roll_back(self) -> str | None:
+    def roll_back(self, levels: tuple[str, ...]) -> str | None:
         """To the model that was in use before, passing over any that have been deleted."""
-        if self.in_use() is None:
+        if (current := self.in_use()) is None:
             raise OutgateError("No level model is in use, so there is nothing to roll back.")
         with self._lock():
-            history = [each for each in self._history()[:-1] if each in self.versions()]
+            history = self._history()
+            while history and (history[-1] == current or history[-1] not in self.versions()):
+                history.pop()
             if history:
-                self.open(history[-1]).verify()
+                self._require_usable(history[-1], levels)
             self._write(history)
         return self.in_use()
+
+    def _require_usable(self, version: str, levels: tuple[str, ...]) -> None:
+        folder = self.open(version)
+        folder.verify()
+        folder.require_levels(levels)
 
     def _history(self) -> list[str]:
         path = self.folder / _POINTER

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gateway.detectors.levels.grading import probabilities
+from gateway.detectors.levels.grading import NOT_GRADED, probabilities
 from training.levels.blending import choose_blend
 from training.levels.lines import finding_lines, upper_bound
 
@@ -39,3 +39,11 @@ def test_the_noisier_kind_of_harmless_text_sets_the_line():
     quiet, noisy = list(np.linspace(-9, -8, 1000)), list(np.linspace(0, 10, 1000))
     assert finding_lines([quiet, noisy], 0.1, classes=3)[0] == pytest.approx(9, abs=0.05)
     assert finding_lines([quiet], 0.1, classes=2) == pytest.approx((0, np.log(9)))
+
+
+@pytest.mark.parametrize(("graded", "notes"), [(1, 1), (40, 60), (600, 1400)])
+def test_mail_that_is_too_short_to_grade_does_not_push_the_lines_out_of_reach(graded, notes):
+    odds = list(np.random.default_rng(0).normal(size=graded))
+    likely, sure = finding_lines([[*odds, *[NOT_GRADED] * notes]], 0.01, classes=2)
+    assert likely < 2.6
+    assert sure < 3.6

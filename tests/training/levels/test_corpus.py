@@ -3,6 +3,7 @@ import pytest
 from gateway.errors import OutgateError
 from tests.making import GRADED, document, file
 from training.levels.corpus import Labelled, corpus_of
+from training.levels.duplicates import duplicate_groups
 
 LEVELS = ("public", "ordinary", "core")
 
@@ -27,8 +28,22 @@ def test_drafts_of_one_document_stay_on_one_side_of_every_split():
 
 def test_an_organisations_own_stamp_is_not_learned():
     stamps = {"public": "LARKSPUR GREEN", "ordinary": "LARKSPUR AMBER", "core": "LARKSPUR RED"}
-    stamped = corpus_of(graded(lambda level, text: f"{stamps[level]}\n{text}"), LEVELS)
+    stamped = corpus_of(
+        graded(lambda level, text: f"{stamps[level]}, copy {len(text)}\n{text}"), LEVELS
+    )
     assert not [text for each in stamped.samples for text in each.texts if "LARKSPUR" in text]
+
+
+def test_a_shared_footer_makes_no_duplicates_and_copies_of_a_patchwork_do():
+    footer = " ".join(f"disclaimer{letter} applies" for letter in "abcdefghijklmnopqrstuvwxyz")
+    texts = [
+        path.read_text() for path in sorted((GRADED / "core").iterdir()) if "zh" not in path.name
+    ]
+    signed = [f"{text} {footer}" for text in ["Thanks Bob", *texts, texts[0][::-1]]]
+    assert duplicate_groups(signed) == list(range(len(signed)))
+    patchwork = "".join(text[: len(text) // 3] for text in texts[:3])
+    assert duplicate_groups([*texts[:3], patchwork, patchwork]) == [0, 1, 2, 3, 3]
+    assert set(duplicate_groups([f"Copy {number}. {texts[0]}" for number in range(40)])) == {0}
 
 
 def test_one_document_under_two_levels_is_pointed_out():
