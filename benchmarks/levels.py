@@ -94,7 +94,7 @@ class Bench:
         for task in self._tasks.values():
             corpus = task.corpus(task.draws[0])
             stretches = [each for one in task.test_samples[:_TIMED_ON] for each in one.stretches]
-            for learner in [self._workshop.baseline, *self._learners(task, corpus)]:
+            for learner in self._learners(task, corpus):
                 with tempfile.TemporaryDirectory() as folder:
                     learner.fit(corpus.samples, len(task.labels)).export(
                         Path(folder), stretches[:2]

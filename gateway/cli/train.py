@@ -23,6 +23,7 @@ _MOST_NOTES = 12
 class Kind(StrEnum):
     TFIDF = "tfidf"
     PRESENCE = "presence"
+    SVM = "svm"
     ENCODER = "encoder"
     CNN = "cnn"
     ELMO_CNN = "elmo-cnn"

@@ -8,8 +8,10 @@ import torch
 
 from gateway.inference.encoded import Vectors
 
-_WORTH_ITS_TIME = 0.003
-"""How much log-loss a slow member must save."""
+_WORTH_ITS_TIME = 0.002
+"""The log-loss that a further member must save, for each document."""
+_BY_CHANCE = 1.2
+"""And for all of them together: about what one more weight saves by luck."""
 _SMALLEST_SHARE = 0.05
 _OFFSET_SPREAD = 0.15
 """Of the prior. Few documents cannot show that one level needs favouring."""
@@ -24,17 +26,20 @@ class Blend:
 
 
 def choose_blend(
-    logits: Mapping[str, Vectors], labels: np.ndarray, quick: Collection[str]
+    logits: Mapping[str, Vectors], labels: np.ndarray, first: Collection[str]
 ) -> Blend:
-    """The `quick` members start in. The others join, best first, while they help."""
+    """The `first` members start in, or else the best one. The others join, best first, while they help."""
 
     def of(names: Collection[str]) -> Blend:
         return fit_blend({name: logits[name] for name in logits if name in names}, labels)
 
-    best = of([name for name in logits if name in quick] or logits)
+    best = of(
+        [name for name in logits if name in first]
+        or [min(logits, key=lambda name: of([name]).loss)]
+    )
     while tried := [of([*best.weights, name]) for name in logits if name not in best.weights]:
         better = min(tried, key=lambda blend: blend.loss)
-        if better.loss > best.loss - _WORTH_ITS_TIME:
+        if better.loss > best.loss - _WORTH_ITS_TIME - _BY_CHANCE / len(labels):
             break
         best = better
     return of([name for name, share in best.shares.items() if share >= _SMALLEST_SHARE])

@@ -63,13 +63,14 @@ class Workshop:
 
     @property
     def baseline(self) -> Learner:
-        return Terms("baseline", self.table)
+        return Terms("svm", self.table)
 
     def learners(self, pretrained: Pretrained, theta: float) -> list[Learner]:
         """In the order in which they get the budget."""
         return [
             Terms("tfidf", self.table),
             Terms("presence", self.table),
+            self.baseline,
             Head(self.vectors, self.on_gpu),
             Neural("cnn", pretrained, self.loop, theta),
             Neural("elmo-cnn", pretrained, self.loop, theta),

@@ -28,6 +28,8 @@ from training.levels.measures import Outcome
 from training.levels.tfidf import Terms, TermTable, singly
 from training.progress import log
 
+_ALWAYS_BLENDED = ("tfidf", "presence")
+
 BySample = list[list[Vectors]]
 """For each sample and each of its stretches, a row for each passage."""
 
@@ -75,7 +77,7 @@ def select(
         log.info("cross-validating", model=each.name)
         unseen[each.name] = out_of_fold(each, corpus, folds)
     overall = {name: overall_logits(samples, logits) for name, logits in unseen.items()}
-    blend = choose_blend(overall, labels, [each.name for each in learners if each.reads == "terms"])
+    blend = choose_blend(overall, labels, _ALWAYS_BLENDED)
     log.info("training on all the documents", models=list(blend.weights))
     members = {
         each.name: each.fit(samples, classes) for each in learners if each.name in blend.weights

@@ -27,7 +27,7 @@ _FEWEST_DOCUMENTS = 2
 _STRENGTH = 0.25
 _A_TURN = 256
 
-Kind = Literal["tfidf", "presence", "baseline", "gate"]
+Kind = Literal["tfidf", "presence", "svm", "gate"]
 
 
 class TermTable:
@@ -105,7 +105,7 @@ class FittedTerms:
 class Terms:
     """tfidf     log counts and idf, each term scaled by its chi-square with the levels
     presence  whether a term occurs, scaled by the spread of its naive Bayes log-probabilities
-    baseline  plain TF-IDF and a linear SVM
+    svm       plain TF-IDF and a linear SVM, which is also the baseline
     gate      one output for each window: above 0 for label 1, and below for label 0
     """
 
@@ -152,7 +152,7 @@ class Terms:
         by_level: Vectors,
     ) -> tuple[np.ndarray, np.ndarray]:
         classes = by_level.shape[1]
-        if self.name == "baseline":
+        if self.name == "svm":
             values.indices, values.indptr = values.indices.astype("i"), values.indptr.astype("i")
             svm = LinearSVC(class_weight="balanced", random_state=0).fit(normalize(values), labels)
             sides = np.array([-1, 1] if classes == 2 else 1)

@@ -17,7 +17,7 @@ def test_the_blend_keeps_the_members_that_help_and_is_calibrated():
     logits = {
         name: said(chance, labels, power) for name, power in {"a": 1, "b": 1.5, "noise": 0}.items()
     }
-    blend = choose_blend(logits | {"a": 100 * logits["a"]}, labels, quick=["a"])
+    blend = choose_blend(logits | {"a": 100 * logits["a"]}, labels, first=["a"])
     assert blend.weights == pytest.approx({"a": 0.01, "b": 1.5}, rel=0.1)
     chances = probabilities(
         logits["a"] * blend.weights["a"] * 100 + logits["b"] * blend.weights["b"]
