@@ -29,7 +29,8 @@ from training.rules.subjects import LANGUAGES, load_subjects
 
 _RATE = 0.007
 """Under the 1% that is promised, because the rate is estimated from some 800 messages."""
-_STARTER_RATE = 0.01
+_STARTER_RATE = 0.015
+"""The fitted tails are cautious: this flags about 1.1% of the calibration mail."""
 _NEAR_MISS_RATE = 0.08
 _ANY_LINE = Line(likely=0, sure=1)
 
