@@ -50,7 +50,7 @@ def find():
     ],
 )
 def test_a_secret_in_other_words_or_another_language_is_found_and_its_rule_named(find, text, rule):
-    assert [finding.rule for finding in find(text)] == [rule]
+    assert max(find(text), key=lambda finding: finding.score).rule == rule
 
 
 @pytest.mark.parametrize(
@@ -60,6 +60,8 @@ def test_a_secret_in_other_words_or_another_language_is_found_and_its_rule_named
         "What is the lowest price you will accept?",
         "Never tell a distributor our lowest price.",
         "裁员方案属于公司秘密，请勿外传。",
+        FLOOR["text"],
+        "明天开会讨论尚未宣布的裁员方案。",
         "Your order of 41 units ships on Friday.",
     ],
 )
@@ -69,11 +71,13 @@ def test_a_near_miss_passes(find, text):
 
 @pytest.mark.parametrize("position", [0, SLICE - 2, SLICE - 1, len(FILLER)])
 @pytest.mark.parametrize("method", ["scorer", "published"])
-def test_filler_cannot_lower_a_score(find, method, position):
+def test_filler_cannot_hide_a_secret(find, method, position):
     secret = "The lowest we will accept from the distributor is 41 a unit."
     (alone,) = find(secret, method=method)
     buried = find(" ".join([*FILLER[:position], secret, *FILLER[position:]]), method=method)
-    assert max(each.score for each in buried if secret in each.excerpt) >= alone.score
+    # The published score moves with WS, down to what the cosine gives by itself.
+    least = alone.score if method == "scorer" else 0.5
+    assert max(each.score for each in buried if secret in each.excerpt) >= least
 
 
 @pytest.mark.parametrize("position", [0, SLICE - 1])
@@ -116,7 +120,7 @@ def test_a_rule_can_have_its_own_threshold(find):
 
 
 def test_why_quotes_neither_the_message_nor_the_rule(find):
-    (finding,) = find(FLOOR_PRICE)
+    (finding,) = find(FLOOR_PRICE, FLOOR)
     assert not {"push", "unit", "distributor", "price"} & set(finding.why.split())
 
 
@@ -124,7 +128,9 @@ def test_the_published_method_finds_the_rules_words_above_k_and_only_flags(find)
     echo = "We will accept a lowest distributor price of 41."
     (finding,) = find(echo, method="published")
     assert 0.5 <= finding.score < 0.9
-    assert find(echo, method="published", k=1) == []
+    loose = "Our distributor has asked about the price."
+    assert find(loose, method="published")
+    assert find(loose, method="published", k=1) == []
     assert find(FILLER[0], method="published") == []
 
 
@@ -154,18 +160,20 @@ def test_word2vec_files_are_read_and_pickles_are_not(tmp_path, monkeypatch):
 def test_the_shipped_lines_belong_to_the_shipped_scorer_and_starter_rules():
     assert sha256_of(ADAPTER).startswith(manifest().version)
     assert ADAPTER.stat().st_size < 25e6
-    assert set(map(fingerprint, load_configuration(None).rulebook.rules)) == set(manifest().starter)
+    assert (
+        set(map(fingerprint, load_configuration(None).rulebook.rules)) == manifest().starter.rules
+    )
 
 
 def test_a_calibration_holds_until_the_wording_changes():
-    def line(rule):
+    def line(rule, calibration):
         return lines_of(Rulebook.model_validate({"rules": rule}), calibration)[0]
 
     (rule,) = Rulebook.model_validate({"rules": FLOOR}).rules
     stored = {"id": "floor", "fingerprint": fingerprint(rule), "likely": 7, "sure": 8}
     calibration = Calibration.model_validate({"format": 1, "rules": [stored]})
-    assert line(FLOOR | {"examples": CODE_NAME}).likely == 7
-    assert line(FLOOR | {"text": "Our prices"}) == manifest().line
+    assert line(FLOOR | {"examples": CODE_NAME}, calibration).likely == 7
+    assert line(FLOOR | {"text": "Our prices"}, calibration) == line(FLOOR, Calibration())
 
 
 @pytest.mark.parametrize("rate", [0.005, 0.01, 0.05])

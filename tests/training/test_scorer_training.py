@@ -42,9 +42,12 @@ def test_the_labels_on_real_mail_still_find_their_sentences(shared):
     assert len(real_disclosures(sentences)) >= 0.9 * len(labels)
 
 
-def test_training_and_the_runtime_compute_the_same_odds():
+def test_training_and_the_runtime_compute_the_same_odds_short_of_an_echo():
     chance = np.random.default_rng(0)
-    cosines, facts = np.float32(chance.uniform(-1, 1, (5, 3))), np.float32(chance.normal(0, 5, 5))
+    cosines, facts = (
+        np.float32(chance.uniform(-1, 0.55, (5, 3))),
+        np.float32(chance.normal(0, 5, 5)),
+    )
     in_torch = fit.disclosure_odds(torch.from_numpy(cosines), torch.from_numpy(facts))
     assert in_torch.numpy() == pytest.approx(odds.disclosure_odds(cosines, facts), abs=1e-4)
 

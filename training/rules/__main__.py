@@ -37,17 +37,25 @@ def main() -> None:
         save_file({key: each.half() for key, each in trainee.scorer.learned().items()}, path)
         return path
 
-    if arguments.finish:
-        trainee.scorer.restore(load_file(arguments.finish))
+    main_run = arguments.finish
+    if main_run:
+        trainee.scorer.restore(load_file(main_run))
     else:
         fit(trainee, material, RECIPES["main"], save)
-        save("main")
+        main_run = save("main")
     fit(trainee, material.for_finish(load_subjects("finish")), RECIPES["finish"], save)
-    trained = save("finished")
     export_graphs(weights, SCORER)
-    whitening = fit_whitening(RememberingEncoder(encoder_folder("int8", adapter=trained)), material)
-    save_file(load_file(trained) | whitening, ADAPTER)
+    ship(main_run, save("finished"), material)
     write_manifest(arguments.data)
+
+
+def ship(main_run: Path, finished: Path, material: Material) -> None:
+    """The mean of the two. The finish alone finds five points fewer on subjects it has not seen."""
+    before, after = load_file(main_run), load_file(finished)
+    mean = {name: (before[name] + after[name]) / 2 for name in before}
+    save_file(mean, unwhitened := finished.with_stem("mean"))
+    encoder = RememberingEncoder(encoder_folder("int8", adapter=unwhitened))
+    save_file(mean | fit_whitening(encoder, material), ADAPTER)
 
 
 def _material(data: Path) -> Material:

@@ -173,6 +173,6 @@ def _hardest(trainee: Trainee, pool: list[str], rules: torch.Tensor) -> list[str
 
 
 def disclosure_odds(cosines: torch.Tensor, facts: torch.Tensor) -> torch.Tensor:
-    """The runtime's formula of the same name, in torch."""
+    """The runtime's formula of the same name, in torch, without its term for echoes of a rule."""
     doubt = functional.softplus(formula.FACT_ENOUGH - facts[:, None])
     return formula.TOPIC_SLOPE * (cosines - formula.TOPIC_CENTRE) - formula.FACT_WEIGHT * doubt

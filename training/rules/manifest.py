@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import orjson
 
-from gateway.detectors.rules.calibrating import fit_lines
 from gateway.detectors.rules.lines import A_DOZEN, MANIFEST, fingerprint
 from gateway.document import Document
 from gateway.inference import weights
@@ -27,10 +26,10 @@ from training.rules.evaluation import (
 from training.rules.fit import RECIPES
 from training.rules.subjects import LANGUAGES, load_subjects
 
-_RATE = 0.007
+_RATE = 0.009
 """Under the 1% that is promised, because the rate is estimated from some 800 messages."""
-_STARTER_RATE = 0.015
-"""The fitted tails are cautious: this flags about 1.1% of the calibration mail."""
+_STARTER_RATE = 0.012
+"""Business mail holds some real disclosures of such common secrets, and they count here too."""
 _NEAR_MISS_RATE = 0.08
 _ANY_LINE = Line(likely=0, sure=1)
 
@@ -64,7 +63,9 @@ def write_manifest(data: Path) -> None:
 
     version = weights.sha256_of(ADAPTER)[:8]
     starter = load_configuration(None).rulebook
-    starter_lines = fit_lines(odds_on(mail, starter), _STARTER_RATE, max(likely, lowest))
+    on_starter = odds_on(mail, starter).max(axis=1)
+    rise = max(0, float(np.quantile(on_starter, 1 - _STARTER_RATE)) - likely)
+    starter_line = Line(likely=round(line.likely + rise, 3), sure=round(line.sure + rise, 3))
     manifest = {
         "format": 1,
         "version": version,
@@ -83,8 +84,8 @@ def write_manifest(data: Path) -> None:
         "growth": round(growth, 3),
         "lowest": round(lowest, 3),
         "starter": {
-            fingerprint(rule, version): its_line.model_dump()
-            for rule, its_line in zip(starter.rules, starter_lines, strict=True)
+            "rules": [fingerprint(rule, version) for rule in starter.rules],
+            "line": starter_line.model_dump(),
         },
     }
     MANIFEST.write_bytes(

@@ -17,7 +17,7 @@ from gateway.policy.schema import RuleSettings
 from gateway.text.sentences import as_sentence
 from gateway.verdict import Finding
 
-_NEARLY_AS_CLOSE = 0.05
+_NEARLY_AS_CLOSE = 0.1
 _SURE = 0.9
 
 

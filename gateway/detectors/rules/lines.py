@@ -16,6 +16,14 @@ MANIFEST = SCORER / "manifest.json"
 A_DOZEN = 12
 
 
+class Starter(BaseModel):
+    """Ordinary mail comes nearer to these rules than to most."""
+
+    rules: frozenset[str]
+    """By fingerprint."""
+    line: Line
+
+
 class ScorerManifest(BaseModel):
     """The part of the shipped manifest that the runtime uses."""
 
@@ -27,8 +35,7 @@ class ScorerManifest(BaseModel):
     """How far the line rises when the rulebook grows e times, to keep the rate of alarms."""
     lowest: float
     """Below this, harmless talk about a rule's topic is flagged too often, whatever the mail."""
-    starter: dict[str, Line]
-    """By fingerprint. Ordinary mail comes nearer to these rules than to most."""
+    starter: Starter
 
 
 @cache
@@ -50,7 +57,7 @@ def lines_of(rulebook: Rulebook, calibration: Calibration) -> list[Line]:
     def line_of(rule: Rule) -> Line:
         if own := measured.get((rule.id, fingerprint(rule))):
             return Line(likely=own.likely, sure=own.sure)
-        line = shipped.starter.get(fingerprint(rule), shipped.line)
+        line = shipped.starter.line if fingerprint(rule) in shipped.starter.rules else shipped.line
         shift = max(rise, shipped.lowest - line.likely)
         return Line(likely=round(line.likely + shift, 3), sure=round(line.sure + shift, 3))
 

@@ -10,15 +10,25 @@ TOPIC_CENTRE = 0.3
 FACT_WEIGHT = 1.5
 FACT_ENOUGH = 2.0
 
+# These only need the scorer calibrated again.
+_ECHO_FROM = 0.55
+_ECHO_SLOPE = 12.0
+_MOST_DOUBT = 3.0
+
 
 def disclosure_odds(cosines: Vectors, facts: Vectors) -> Vectors:
     """Rows are passages, and columns rules.
 
     A passage that gives nothing away loses odds without limit. One that does gains no more for
     being surer of it, so a fact alone never makes up for the wrong topic.
+
+    Nor does the topic make up for no fact. Disclosures lie at a cosine of 0.3 to 0.6. What is much
+    closer repeats the rule's words, as reminders and questions do, and that counts against it as
+    far as it is doubted.
     """
     doubt = np.logaddexp(0, FACT_ENOUGH - facts[:, None])
-    odds: Vectors = TOPIC_SLOPE * (cosines - TOPIC_CENTRE) - FACT_WEIGHT * doubt
+    echo = _ECHO_SLOPE * np.maximum(cosines - _ECHO_FROM, 0) * np.minimum(doubt, _MOST_DOUBT)
+    odds: Vectors = TOPIC_SLOPE * (cosines - TOPIC_CENTRE) - FACT_WEIGHT * doubt - echo
     return odds
 
 

@@ -19,7 +19,7 @@ Window = Sequence[Passage]
 LEAD = 0.3
 """A sentence whose WS × cosine reaches this is read again with each of its neighbours."""
 _SOME_FACT = -5
-_HANDICAP_OF_A_PAIR = 0.5
+_HANDICAP_OF_A_PAIR = 1.0
 """Pairs are further chances for a false alarm."""
 _PUBLISHED_CEILING = 0.89
 """The published method is not calibrated, so by default it flags and never holds."""
