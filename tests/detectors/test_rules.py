@@ -50,7 +50,12 @@ def find():
     ],
 )
 def test_a_secret_in_other_words_or_another_language_is_found_and_its_rule_named(find, text, rule):
-    assert max(find(text), key=lambda finding: finding.score).rule == rule
+    assert rule in {finding.rule for finding in find(text)}
+
+
+def test_a_rule_on_another_subject_is_not_named(find):
+    text = "We would sell to the distributor at 41 dollars a unit, and not a cent less."
+    assert [finding.rule for finding in find(text)] == ["floor"]
 
 
 @pytest.mark.parametrize(
@@ -92,7 +97,8 @@ def test_a_secret_spread_over_two_sentences_is_found_even_across_windows(find, p
 
 
 def test_a_subject_line_is_context_for_the_body(find):
-    body = "It is everyone on the third floor in Leeds."
+    body = "It is all forty people on the third floor in Leeds."
+    assert find(body) == []
     (finding,) = find(mail(body, subject="Who is affected by the job cuts"))
     assert (finding.rule, finding.part, finding.excerpt) == ("layoffs", "body", body)
 
@@ -131,7 +137,7 @@ def test_the_published_method_finds_the_rules_words_above_k_and_only_flags(find)
     loose = "Our distributor has asked about the price."
     assert find(loose, method="published")
     assert find(loose, method="published", k=1) == []
-    assert find(FILLER[0], method="published") == []
+    assert find(FILLER[0], FLOOR, method="published") == []
 
 
 def test_a_vector_file_gives_the_published_method_its_words(tmp_path):

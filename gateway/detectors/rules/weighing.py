@@ -19,6 +19,8 @@ Window = Sequence[Passage]
 LEAD = 0.3
 """A sentence whose WS × cosine reaches this is read again with each of its neighbours."""
 _SOME_FACT = -5
+_STRONG_LEAD = 1.5
+"""Times `LEAD`. Only then is a pair read in which neither sentence shows some fact."""
 _HANDICAP_OF_A_PAIR = 1.0
 """Pairs are further chances for a false alarm."""
 _PUBLISHED_CEILING = 0.89
@@ -118,12 +120,17 @@ def _pairs(
     window: Window, ranks: Vectors, sentences: Encoded, scores: Scores
 ) -> dict[tuple[int, ...], Passage]:
     nearest = np.maximum(scores.topic, scores.like_example).max(axis=1)
-    leads = np.maximum(ranks, 1) * nearest >= LEAD
+    leads = np.maximum(ranks, 1) * nearest / LEAD
+
+    def is_worth_reading(pair: slice) -> bool:
+        return bool(
+            leads[pair].max() >= (1 if sentences.facts[pair].max() > _SOME_FACT else _STRONG_LEAD)
+        )
+
     return {
         (first, first + 1): passage
         for first in range(len(window) - 1)
-        if leads[first : first + 2].any()
-        and sentences.facts[first : first + 2].max() > _SOME_FACT
+        if is_worth_reading(slice(first, first + 2))
         and (passage := window[first].joined(window[first + 1]))
     }
 
