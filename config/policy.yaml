@@ -21,7 +21,14 @@ actions:
   - {detector: [markings, identifiers, registered], level: core, action: block}
   - {level: [core, ordinary], min_score: 0.9, action: hold}
 
-# For a message that goes outside with anything that could not be read or checked.
+# A gap is anything that could not be read or checked. If the message goes outside, the first line
+# here that matches gives the gap's action, and with none it is `unread`. `outgate check` prints the
+# whole table that results.
+#   reason: encrypted, damaged, unsupported, limit, timeout, failed, unavailable
+#   media:  document, archive, mail, image, audio, video, program, other
+gaps:
+  - {reason: unsupported, media: [audio, video], action: flag}
+  # - {reason: encrypted, media: archive, action: block}
 unread: hold
 
 detectors:
@@ -52,9 +59,11 @@ limits:
   depth: 16                # of nesting
   characters: 20000000
   sentences: 30000         # scored by the rules and the level model
+  pictures: 300            # distinct ones, for OCR; a scanned page is one
+  megapixels: 120          # of one picture
   read_seconds: 60
   reader_memory_mb: 2048
-  detect_seconds: 120      # for one batch of sentences
+  detect_seconds: 120      # for one batch of sentences, or one picture
 
 # ---- The rest is read at start-up. Relative paths start from this folder. ----
 
@@ -70,6 +79,7 @@ models:
 processes:
   readers:                 # one a core, from 2 to 8
   detection:               # one a core up to 8, or one for a GPU
+  ocr:                     # one for two cores, up to 4; started by the first picture
 
 # Content that events give by reference is read from under this root and nowhere else.
 blobs:

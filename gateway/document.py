@@ -48,6 +48,19 @@ class Reason(_ByValue):
     INVALID = "invalid"
 
 
+class Media(_ByValue):
+    """What kind of thing a gap is in, told from its content."""
+
+    DOCUMENT = "document"
+    ARCHIVE = "archive"
+    MAIL = "mail"
+    IMAGE = "image"
+    AUDIO = "audio"
+    VIDEO = "video"
+    PROGRAM = "program"
+    OTHER = "other"
+
+
 @dataclass(frozen=True)
 class Gap:
     """Something that was not read or not checked. `detail` holds none of the message's text."""
@@ -55,6 +68,7 @@ class Gap:
     part: str
     reason: Reason
     detail: str = ""
+    media: Media = Media.OTHER
 
     @classmethod
     def whole(cls, name: str, reason: Reason, detail: str) -> Self:
@@ -77,15 +91,17 @@ class Part:
     """Where `text` starts in the whole part, if this is a cut from one."""
 
     @classmethod
-    def of(cls, name: str, role: Role, text: str, places: Places = ()) -> Self:
-        view = normalise(text)
+    def of(cls, name: str, role: Role, text: str, places: Places = (), seen: str = "") -> Self:
+        """`seen` is the text as detectors should see it, character for character."""
+        view = normalise(seen or text)
         sentences = () if role is Role.ROUTING else tuple(split_sentences(view.text))
         return cls(name, role, text, view, sentences, places)
 
     def place_at(self, position: int) -> tuple[int, str | None]:
         """The start and label of the page, sheet or slide that holds a position of the text."""
         index = bisect_right(self.places, position, key=itemgetter(0))
-        return self.places[index - 1] if index else (0, None)
+        start, label = self.places[index - 1] if index else (0, "")
+        return start, label or None
 
     def cut(self, first: int, stop: int) -> Self:
         """The sentences from `first` up to `stop`, with only the text that they need."""
@@ -102,9 +118,20 @@ class Part:
 
 
 @dataclass(frozen=True)
+class Picture:
+    """Pixels on their way to OCR, where they become the part of this name."""
+
+    name: str
+    place: str
+    jpeg: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Document:
     parts: tuple[Part, ...] = ()
     gaps: tuple[Gap, ...] = ()
+    pictures: tuple[Picture, ...] = ()
+    """Each has become a part or a gap before any detector sees the document."""
 
     @property
     def sentence_count(self) -> int:

@@ -21,7 +21,7 @@ from gateway.policy.deployment import Deployment
 from gateway.policy.loading import Configuration
 from gateway.policy.schema import Policy
 from gateway.processes import detection
-from gateway.processes.child import CallFailedError, Child, usable_cores
+from gateway.processes.child import MOST_PROCESSES, CallFailedError, Child, usable_cores
 from gateway.processes.lanes import Lanes
 from gateway.processes.readers import Readers
 from gateway.reading.limits import Limits, OverLimitError
@@ -34,7 +34,6 @@ Result = TypeVar("Result")
 SLICE = 32
 """Sentences. It is also TextRank's window, so it must be the same on every device."""
 _GPU_BATCH = 2048
-_MOST_PROCESSES = 8
 _CHARACTERS_A_SENTENCE = 5000
 """Searching this much text costs about as much as encoding one sentence."""
 
@@ -46,12 +45,12 @@ class Inspector:
     """Replaced whole on reload. A message keeps the one that it started with."""
 
     def __init__(self, deployment: Deployment, models: Models, needs: Needs) -> None:
-        cores = min(usable_cores(), _MOST_PROCESSES)
+        cores = min(usable_cores(), MOST_PROCESSES)
         on_gpu = models.provider.startswith("CUDA")
         self._deployment = deployment
         self._models = {needs: models}
         self._encoded: dict[str, Encoded] = {}
-        self._readers = Readers(deployment.processes.readers or max(2, cores))
+        self._readers = Readers(deployment.processes)
         self._lanes = Lanes(
             detection.__name__,
             deployment.processes.detection or (1 if on_gpu else cores),

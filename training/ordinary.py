@@ -17,7 +17,7 @@ from gateway.document import Document
 from gateway.message import Envelope, Kind, Message
 from gateway.reading.limits import Limits
 from gateway.reading.loop import read
-from gateway.reading.mail_headers import envelope_from_headers
+from gateway.reading.mail.headers import envelope_from_headers
 from gateway.text.sentences import sentence_text
 
 Side = Literal["train", "calibrate", "report"]

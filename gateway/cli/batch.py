@@ -13,7 +13,6 @@ from gateway.cli.sources import Source
 from gateway.document import Document, Gap
 from gateway.message import Envelope, Message
 from gateway.policy.loading import Configuration
-from gateway.processes.child import usable_cores
 from gateway.processes.readers import Readers
 from gateway.reading.limits import MEGABYTE, Limits
 
@@ -86,7 +85,7 @@ async def documents_of(
 ) -> AsyncIterator[tuple[str, Document]]:
     """Each source as the gateway reads it, with its label."""
     limits = configuration.policy.limits
-    readers = Readers(configuration.deployment.processes.readers or min(usable_cores(), 8))
+    readers = Readers(configuration.deployment.processes)
 
     async def read(loaded: Loaded) -> Document:
         message, gap = loaded

@@ -13,6 +13,12 @@ if TYPE_CHECKING:
     from gateway.policy.deployment import Stream
     from gateway.policy.loading import Configuration
 
+_OPTIONAL = {
+    "ocr": ("Pictures and scans (OCR)", "the ocr extra"),
+    "7z": ("7z archives", "the system's libarchive"),
+    "rar": ("RAR archives", "unrar2-cffi"),
+}
+
 
 def check(config: Config = None, broker: Broker = None, as_json: AsJson = False) -> None:
     """Validate the configuration, load the models, and try the broker."""
@@ -27,6 +33,8 @@ def check(config: Config = None, broker: Broker = None, as_json: AsJson = False)
         print_json(report)
     else:
         print_table(("Checked", "Found"), _rows(report))
+        rows = [(media, *actions.values()) for media, actions in report["gaps"].items()]
+        print_table(("A gap in", *report["gaps"]["other"]), rows)
     raise typer.Exit(0 if report["ok"] else USAGE_ERROR)
 
 
@@ -34,7 +42,11 @@ async def _report(configuration: Configuration, stream: Stream) -> dict[str, Any
     from dataclasses import asdict
 
     from gateway.detectors.rules.lines import fingerprint
+    from gateway.document import Media, Reason
+    from gateway.inference import ocr
     from gateway.inspection import Inspector
+    from gateway.policy.deciding import gap_action
+    from gateway.reading.archives import rars, sevenzips
 
     keys = keys_if_any(configuration)
     async with Inspector.running(configuration) as inspector:
@@ -59,6 +71,19 @@ async def _report(configuration: Configuration, stream: Stream) -> dict[str, Any
         "versions": asdict(snapshot.versions),
         "provider": snapshot.models.provider,
         "precision": snapshot.models.encoder.precision if snapshot.models.encoder else None,
+        "reads": {
+            "ocr": ocr.is_available(),
+            "7z": sevenzips.is_available(),
+            "rar": rars.is_available(),
+        },
+        "gaps": {
+            media.value: {
+                reason.value: gap_action(reason, media, snapshot.policy)
+                for reason in Reason
+                if reason is not Reason.INVALID
+            }
+            for media in Media
+        },
         "key": keys.current if keys else None,
         "broker": broker,
     }
@@ -91,6 +116,10 @@ def _rows(report: dict[str, Any]) -> list[tuple[str, str]]:
         ("Rules", rules),
         ("Models", models or "none needed"),
         ("Provider", ", ".join(filter(None, [report["provider"], report["precision"]]))),
+        *(
+            (what, "read" if report["reads"][key] else f"each is a gap: install {needed}")
+            for key, (what, needed) in _OPTIONAL.items()
+        ),
         ("Key", report["key"] or "none: the worker needs `outgate init DIR` first"),
         ("Broker", broker.get("error") or (reached if topics else "not set")),
     ]

@@ -10,11 +10,11 @@ from pathlib import Path
 from gateway.document import Gap, Reason
 from gateway.message import Envelope, Kind, Message
 from gateway.processes.readers import too_large
-from gateway.reading import mbox
 from gateway.reading.charsets import decode_name
 from gateway.reading.limits import MEGABYTE, Limits
-from gateway.reading.mail import is_mail
-from gateway.reading.mail_headers import envelope_from_headers
+from gateway.reading.mail import mbox
+from gateway.reading.mail.headers import envelope_from_headers
+from gateway.reading.mail.mime import is_mail
 
 _HEAD = 2**18
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from gateway.document import Gap, Reason
+from gateway.document import Gap, Media, Reason
 from gateway.message import Envelope, Message
 from gateway.policy.domains import is_internal_address, is_internal_host
 from gateway.policy.schema import ActionRule, Audience, Policy
@@ -39,10 +39,12 @@ def decide(
         ),
     )
     actions = [action_on(finding) for finding in ranked[:1]]
-    if gaps and "outside" in audiences:
-        actions.append(policy.unread)
-    if any(gap.reason is Reason.INVALID for gap in gaps):
-        actions.append(Action.HOLD)
+    gaps = sorted(gaps, key=lambda gap: -gap_action(gap.reason, gap.media, policy).severity)
+    actions += [
+        gap_action(gap.reason, gap.media, policy)
+        for gap in gaps
+        if "outside" in audiences or gap.reason is Reason.INVALID
+    ]
     return Verdict(
         id=message.id,
         source=message.source,
@@ -54,6 +56,17 @@ def decide(
         versions=versions,
         omitted=len(ranked[MOST_LISTED:]) + len(gaps[MOST_LISTED:]),
     )
+
+
+def gap_action(reason: Reason, media: Media, policy: Policy) -> Action:
+    """For a recipient outside. An event that cannot be parsed has no recipients to go by."""
+    matching = (
+        line.action
+        for line in policy.gaps
+        if reason in (line.reason or [reason]) and media in (line.media or [media])
+    )
+    action = next(matching, policy.unread)
+    return _strictest([action, Action.HOLD]) if reason is Reason.INVALID else action
 
 
 def _audiences(envelope: Envelope, policy: Policy) -> set[Audience]:

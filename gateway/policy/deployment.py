@@ -34,6 +34,7 @@ class Models(Settings):
 class Processes(Settings):
     readers: Count | None = None
     detection: Count | None = None
+    ocr: Count | None = None
 
 
 class Blobs(Settings):

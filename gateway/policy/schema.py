@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from gateway.document import Media, Reason
 from gateway.policy.domains import canonical_domain
 from gateway.reading.limits import Limits
 from gateway.settings import Fraction, LocalPath, Name, Settings, Several
@@ -34,6 +35,12 @@ class ActionRule(Settings):
     level: Annotated[Several[Name], Field(min_length=1)] = ()
     to: Annotated[Several[Annotated[Audience, AnyCase]], Field(min_length=1)] = ()
     min_score: Fraction = 0
+    action: Annotated[Action, AnyCase]
+
+
+class GapRule(Settings):
+    reason: Annotated[Several[Annotated[Reason, AnyCase]], Field(min_length=1)] = ()
+    media: Annotated[Several[Annotated[Media, AnyCase]], Field(min_length=1)] = ()
     action: Annotated[Action, AnyCase]
 
 
@@ -79,6 +86,9 @@ class Policy(Settings):
             detector=("markings", "identifiers", "registered"), level=("core",), action=Action.BLOCK
         ),
         ActionRule(level=("core", "ordinary"), min_score=0.9, action=Action.HOLD),
+    )
+    gaps: tuple[GapRule, ...] = (
+        GapRule(reason=(Reason.UNSUPPORTED,), media=(Media.AUDIO, Media.VIDEO), action=Action.FLAG),
     )
     unread: Annotated[Action, AnyCase] = Action.HOLD
     detectors: Detectors = Detectors()

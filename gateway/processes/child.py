@@ -15,6 +15,8 @@ from gateway.processes.frames import LENGTH, pack, unpack
 
 Result = TypeVar("Result")
 
+MOST_PROCESSES = 8
+"""Of one kind, unless the policy asks for more."""
 _START_SECONDS = 120
 _PIPE_BUFFER = 2**22
 _READERS_ENVIRONMENT = ("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "LANG", "TMPDIR")
@@ -22,9 +24,11 @@ _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "RAYON_NUM_T
 
 
 class CallFailedError(OutgateError):
-    def __init__(self, reason: Reason, detail: str) -> None:
+    def __init__(self, reason: Reason, detail: str, doing: str | None = None) -> None:
         super().__init__(detail)
         self.reason = reason
+        self.doing = doing
+        """What the process last said that it was at, if it hung or died."""
 
 
 class Child:
@@ -75,26 +79,56 @@ class Child:
         requests, answers = self._process.stdin, self._process.stdout
         assert requests is not None
         assert answers is not None
+        outcome, value = "doing", None
         try:
             async with asyncio.timeout(seconds):
                 if request is not None:
                     for chunk in pack(request):
                         requests.write(chunk)
                     await requests.drain()
-                (length,) = LENGTH.unpack(await answers.readexactly(LENGTH.size))
-                outcome, value = unpack(await answers.readexactly(length), trusted=self._trusted)
+                while outcome == "doing":
+                    (length,) = LENGTH.unpack(await answers.readexactly(LENGTH.size))
+                    frame = await answers.readexactly(length)
+                    outcome, value = unpack(frame, trusted=self._trusted)
         except TimeoutError:
             await self.stop()
-            raise CallFailedError(Reason.TIMEOUT, f"not done in {seconds:g} seconds") from None
+            detail = f"not done in {seconds:g} seconds"
+            raise CallFailedError(Reason.TIMEOUT, detail, value) from None
         except (asyncio.IncompleteReadError, ConnectionError, pickle.UnpicklingError):
             await self.stop()
-            raise CallFailedError(Reason.FAILED, "the process ended") from None
+            raise CallFailedError(Reason.FAILED, "the process ended", value) from None
         except BaseException:  # Left alive, it would give this call's answer to the next.
             await self.stop()
             raise
         if outcome != "done":
             raise CallFailedError(Reason.FAILED, value)
         return value
+
+
+class Pool:
+    """Children of one kind. A call waits for the first that is free."""
+
+    def __init__(self, module: str, count: int, *, trusted: bool) -> None:
+        self._children = [Child(module, trusted=trusted) for _ in range(count)]
+        # Last in, first out: a process is started only when the running ones are all busy.
+        self._idle = list(self._children)
+        self._free = asyncio.Semaphore(count)
+
+    async def call(
+        self, function: Callable[..., Result], *arguments: object, seconds: float
+    ) -> Result:
+        async with self._free:
+            child = self._idle.pop()
+            try:
+                return await child.call(function, *arguments, seconds=seconds)
+            finally:
+                self._idle.append(child)
+
+    async def start(self) -> None:
+        await asyncio.gather(*(child.start() for child in self._children))
+
+    async def stop(self) -> None:
+        await asyncio.gather(*(child.stop() for child in self._children))
 
 
 def usable_cores() -> int:

@@ -1,9 +1,11 @@
 """What travels over the pipes between the event loop and a child process."""
 
 import io
+import os
 import pickle
 import struct
-from typing import Any
+from functools import cache
+from typing import Any, BinaryIO
 
 LENGTH = struct.Struct("!Q")
 
@@ -11,7 +13,7 @@ LENGTH = struct.Struct("!Q")
 # a document.
 _A_READERS_VALUES = {
     "array": {"array", "_array_reconstructor"},
-    "gateway.document": {"Document", "Gap", "Part", "Reason", "Role"},
+    "gateway.document": {"Document", "Gap", "Media", "Part", "Picture", "Reason", "Role"},
     "gateway.text.view": {"View"},
 }
 
@@ -23,6 +25,23 @@ def pack(value: object) -> tuple[bytes, bytes]:
 
 def unpack(body: bytes, *, trusted: bool) -> Any:
     return (pickle.Unpickler if trusted else _DocumentsOnly)(io.BytesIO(body)).load()
+
+
+@cache
+def answers() -> BinaryIO:
+    """In a child, the pipe that was its standard output. Nothing that a library prints gets in."""
+    pipe = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    return pipe
+
+
+def answer(outcome: str, value: object) -> None:
+    """A call is "done" or has "failed", and before that may say what it is "doing"."""
+    try:
+        answers().writelines(pack((outcome, value)))
+        answers().flush()
+    except BrokenPipeError:
+        os._exit(0)
 
 
 class _DocumentsOnly(pickle.Unpickler):

@@ -2,13 +2,12 @@
 
 import importlib
 import math
-import os
 import signal
 import sys
-from typing import Any, BinaryIO
+from typing import Any
 
 from gateway.errors import OutgateError, unexpected
-from gateway.processes.frames import LENGTH, pack, unpack
+from gateway.processes.frames import LENGTH, answer, answers, unpack
 
 _ORPHAN_SECONDS = 5
 
@@ -16,12 +15,11 @@ _ORPHAN_SECONDS = 5
 def main() -> None:
     # Service managers signal every process at once. The parent needs this one until it has drained.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # Whatever a library prints must not be taken for an answer.
+    answers()
     importlib.import_module(sys.argv[1])
-    _answer(answers, ("done", None))
+    answer("done", None)
     while header := sys.stdin.buffer.read(LENGTH.size):
-        _answer(answers, _run(LENGTH.unpack(header)[0]))
+        answer(*_run(LENGTH.unpack(header)[0]))
 
 
 def _run(length: int) -> tuple[str, Any]:
@@ -36,14 +34,6 @@ def _run(length: int) -> tuple[str, Any]:
         return "failed", unexpected(error)
     finally:
         signal.alarm(0)
-
-
-def _answer(answers: BinaryIO, outcome: tuple[str, Any]) -> None:
-    try:
-        answers.writelines(pack(outcome))
-        answers.flush()
-    except BrokenPipeError:
-        os._exit(0)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Sequence
 
 import chardet
 import webencodings
@@ -18,6 +19,12 @@ _CANDIDATES = (
 _NOT_WESTERN = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]{3}")
 _CHINESE_IN_UTF8 = re.compile(rb"(?:[\xe4-\xe9][\x80-\xbf]{2}){2}")
 _BINARY = re.compile(rb"[\x00-\x06]")
+_CODE_PAGES = {
+    **{page: f"windows-{page}" for page in (874, *range(1250, 1259))},
+    **{932: "shift_jis", 936: "gbk", 949: "euc-kr", 950: "big5", 54936: "gb18030"},
+    **{1200: "utf-16le", 10000: "macintosh", 65001: "utf-8"},
+}
+_BETWEEN = "\n\f\n"
 
 
 def decode(data: bytes, label: str | None = None) -> str | None:
@@ -52,3 +59,19 @@ def decode_name(data: bytes, label: str | None = None) -> str:
     if data.isascii() and not label and b"\x1b" not in data:
         return data.decode()
     return decode(data, label) or data.decode("gb18030", "replace")
+
+
+def decode_together(strings: Sequence[bytes], label: str | None = None) -> list[str]:
+    """Strings in one encoding. Each may be too short to tell which, and together they are not."""
+    joined = _BETWEEN.encode().join(each.replace(b"\f", b" ") for each in strings)
+    decoded = decode_name(joined.replace(b"\0", b""), label).split(_BETWEEN)
+    return decoded if len(decoded) == len(strings) else [decode_name(each) for each in strings]
+
+
+def code_page(number: int) -> str | None:
+    """The label of a Windows code page."""
+    return _CODE_PAGES.get(number)
+
+
+def wide(data: bytes) -> str:
+    return data.decode("utf-16-le", "replace").rstrip("\0")

@@ -1,23 +1,50 @@
 """Tells the format from the content. A new format is registered here."""
 
-from collections.abc import Callable, Iterator
+from typing import Protocol
 
-from gateway.reading import docx, html, mail, mbox, pdf, plain, unsupported, zips
-from gateway.reading.limits import Budget
-from gateway.reading.pieces import Member, Piece, Reader
+from gateway.document import Media
+from gateway.reading import binary, pdf
+from gateway.reading.archives import compressed, rars, sevenzips, tars, zips
+from gateway.reading.compound import files
+from gateway.reading.mail import mbox, mime, smime, tnef
+from gateway.reading.packages import kinds
+from gateway.reading.pictures import jbig2, metafiles, raster
+from gateway.reading.pieces import Member, Reader
+from gateway.reading.texts import calendar, html, plain, rtf, xml
 
-# The first match reads the member.
-_FORMATS: tuple[tuple[Callable[[Member], bool], Reader], ...] = (
-    (docx.matches, docx.read),
-    (unsupported.matches, unsupported.read),
-    (zips.matches, zips.read),
-    (mbox.matches, mbox.read),
-    (mail.matches, mail.read),
-    (pdf.matches, pdf.read),
-    (html.matches, html.read),
+
+class Format(Protocol):
+    def matches(self, member: Member) -> bool: ...
+
+    @property
+    def read(self) -> Reader: ...
+
+
+# The first match reads the member. Formats with a signature come before those told by their looks.
+_FORMATS: tuple[tuple[Format, Media], ...] = (
+    (kinds, Media.DOCUMENT),
+    (zips, Media.ARCHIVE),
+    (tars, Media.ARCHIVE),
+    (compressed, Media.ARCHIVE),
+    (rars, Media.ARCHIVE),
+    (sevenzips, Media.ARCHIVE),
+    (files, Media.DOCUMENT),
+    (raster, Media.IMAGE),
+    (metafiles, Media.IMAGE),
+    (jbig2, Media.IMAGE),
+    (tnef, Media.MAIL),
+    (smime, Media.MAIL),
+    (rtf, Media.DOCUMENT),
+    (mbox, Media.MAIL),
+    (mime, Media.MAIL),
+    (pdf, Media.DOCUMENT),
+    (binary, Media.OTHER),
+    (calendar, Media.MAIL),
+    (html, Media.DOCUMENT),
+    (xml, Media.DOCUMENT),
 )
 
 
-def read_member(member: Member, budget: Budget) -> Iterator[Piece]:
-    reader = next((read for matches, read in _FORMATS if matches(member)), plain.read)
-    return reader(member, budget)
+def format_of(member: Member) -> tuple[Reader, Media]:
+    found = ((each.read, media) for each, media in _FORMATS if each.matches(member))
+    return next(found, (plain.read, Media.OTHER))

@@ -1,8 +1,17 @@
 """Every limit on what one message may cost. Past one, the answer is a gap."""
 
+import io
+import time
+from collections.abc import Iterable
+
 from gateway.settings import Count, Seconds, Settings
 
 MEGABYTE = 2**20
+
+_RESERVE = 10
+"""A tenth. See `Budget.release_reserve`."""
+_SHARE_OF_THE_TIME = 0.75
+"""The reader stops by itself, and hands back what it has, before it would be killed."""
 
 
 class Limits(Settings):
@@ -12,6 +21,8 @@ class Limits(Settings):
     depth: Count = 16
     characters: Count = 20_000_000
     sentences: Count = 30_000
+    pictures: Count = 300
+    megapixels: Count = 120
     read_seconds: Seconds = 60
     reader_memory_mb: Count = 2048
     detect_seconds: Seconds = 120
@@ -20,29 +31,63 @@ class Limits(Settings):
 class OverLimitError(Exception):
     def __init__(self, limits: Limits, name: str) -> None:
         super().__init__(f"past limits.{name}, which is {getattr(limits, name)}")
+        self.name = name
 
 
 class Budget:
     """What one message has left to spend."""
 
     def __init__(self, limits: Limits) -> None:
-        self._limits = limits
+        self.limits = limits
         self._left = {
             "unpacked_mb": limits.unpacked_mb * MEGABYTE,
             "members": limits.members,
             "characters": limits.characters,
+            "pictures": limits.pictures,
         }
+        self._reserve = {name: amount // _RESERVE for name, amount in self._left.items()}
+        self._deadline = time.monotonic() + limits.read_seconds * _SHARE_OF_THE_TIME
+        self._spare_seconds = limits.read_seconds / _RESERVE
 
     def unpack(self, size: int) -> None:
+        self.check_time()
         self._spend("unpacked_mb", size)
 
+    def gather(self, chunks: Iterable[bytes]) -> bytes:
+        """For content whose size is not known beforehand."""
+        gathered = io.BytesIO()
+        for chunk in chunks:
+            self.unpack(len(chunk))
+            gathered.write(chunk)
+        return gathered.getvalue()
+
     def open_member(self) -> None:
+        self.check_time()
         self._spend("members", 1)
 
     def keep(self, text: str) -> None:
         self._spend("characters", len(text))
 
-    def _spend(self, name: str, amount: int) -> None:
+    def keep_picture(self) -> None:
+        self._spend("pictures", 1)
+
+    def expect(self, name: str, amount: int) -> None:
+        """Refuses at once what could not be afforded in the end, and spends nothing."""
         if amount > self._left[name]:
-            raise OverLimitError(self._limits, name)
+            raise OverLimitError(self.limits, name)
+
+    def check_time(self) -> None:
+        if time.monotonic() > self._deadline:
+            raise OverLimitError(self.limits, "read_seconds")
+
+    def release_reserve(self) -> None:
+        """After one attachment has used up a limit, so that it cannot keep the others unread."""
+        for name, amount in self._reserve.items():
+            if self._left[name] < amount:
+                self._left[name], self._reserve[name] = amount, 0
+        if time.monotonic() > self._deadline:
+            self._deadline, self._spare_seconds = time.monotonic() + self._spare_seconds, 0
+
+    def _spend(self, name: str, amount: int) -> None:
+        self.expect(name, amount)
         self._left[name] -= amount

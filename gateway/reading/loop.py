@@ -1,72 +1,139 @@
 """The one loop that reads a message. It owns the limits, and turns every failure into a gap."""
 
 from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 
-from gateway.document import Document, Gap, Part, Reason, Role, part_path
+from gateway.document import Document, Gap, Media, Part, Picture, Reason, Role, part_path
 from gateway.message import Kind, Message
-from gateway.reading.formats import read_member
+from gateway.reading.formats import format_of
 from gateway.reading.limits import Budget, Limits, OverLimitError
-from gateway.reading.pieces import Member, Text, Unread
+from gateway.reading.pieces import Member, Piece, Pixels, Text, Unread, on, unread_for
+from gateway.reading.texts.encoded import decoded_blocks
 
 
-def read(message: Message, limits: Limits) -> Document:
-    reading = _Reading(message.name, limits)
+def read(
+    message: Message,
+    limits: Limits,
+    fatal: Mapping[str, Unread] = {},
+    announce: Callable[[str], object] = str,
+) -> Document:
+    """`announce` is told the path of whatever is being parsed. If that kills the process, the
+    caller can try again with the path in `fatal`, and get the rest.
+    """
+    reading = _Reading(message.name, limits, fatal, announce)
     if message.kind is Kind.MAIL:
         # A mail's own file name does not travel with it, and its parts need no prefix.
         root = Member("", message.content, named_by_sender=False, media_type="message/rfc822")
     else:
         root = Member(message.name, message.content)
-    reading.visit(root, parent="", depth=0)
-    return Document(tuple(reading.parts), tuple(reading.gaps))
+    reading.visit(root, _Spot("", "", -1))
+    return Document(tuple(reading.parts), tuple(reading.gaps), tuple(reading.pictures))
+
+
+@dataclass(frozen=True)
+class _Spot:
+    """Where a member is."""
+
+    path: str
+    place: str
+    depth: int
+    media: Media = Media.OTHER
+
+    def within(self, place: str) -> str:
+        return ", ".join(filter(None, (self.place, part_path("", place))))
 
 
 class _Reading:
-    def __init__(self, source: str, limits: Limits) -> None:
+    def __init__(
+        self,
+        source: str,
+        limits: Limits,
+        fatal: Mapping[str, Unread],
+        announce: Callable[[str], object],
+    ) -> None:
         self.parts: list[Part] = []
-        self.gaps: list[Gap] = []
+        self.gaps: dict[Gap, None] = {}
+        self.pictures: list[Picture] = []
         self._source = part_path("", source)
-        self._limits = limits
         self._budget = Budget(limits)
+        self._fatal = fatal
+        self._announce = announce
         self._names: Counter[str] = Counter()
+        self._pixels_met: set[bytes] = set()
 
-    def visit(self, member: Member, parent: str, depth: int) -> None:
-        path = self._unique(part_path(parent, member.name))
+    def visit(self, member: Member, parent: _Spot) -> None:
+        path = self._unique(part_path(parent.path, member.name))
+        spot = _Spot(path, parent.within(member.place), parent.depth + 1, parent.media)
+        self._announce(path)
         try:
             if member.named_by_sender:
-                self._keep(path, Text(member.name, Role.NAME, "name"))
-            if depth > self._limits.depth:
-                raise OverLimitError(self._limits, "depth")
-            self._read(member, path, depth)
-        except OverLimitError as error:
-            self._gap(path, Reason.LIMIT, str(error))
-        except MemoryError:
-            self._gap(path, Reason.LIMIT, str(OverLimitError(self._limits, "reader_memory_mb")))
-        except RecursionError:
-            self._gap(path, Reason.LIMIT, "nested too deeply")
-        except Exception as error:  # A parser's message may quote the text, so only its type stays.
-            self._gap(path, Reason.DAMAGED, f"could not be parsed ({type(error).__name__})")
-
-    def _read(self, member: Member, path: str, depth: int) -> None:
-        for piece in read_member(member, self._budget):
-            if isinstance(piece, Text):
-                self._keep(path, piece)
-            elif isinstance(piece, Unread):
-                if not member.furniture:
-                    self._gap(part_path(path, piece.name), piece.reason, piece.detail)
+                self._keep(Text(member.name, Role.NAME, "name"), spot)
+            if path in self._fatal:
+                self._gap(self._fatal[path], replace(spot, media=Media.OTHER))
+            elif spot.depth > self._budget.limits.depth:
+                raise OverLimitError(self._budget.limits, "depth")
             else:
+                reader, media = (member.reader, spot.media) if member.reader else format_of(member)
+                spot = replace(spot, media=media)
+                for piece in reader(member, self._budget):
+                    self._take(piece, spot)
+        except Exception as error:
+            self._gap(unread_for(error), spot)
+        if spot.depth == 1 and self.gaps:
+            self._budget.release_reserve()
+        self._announce(parent.path)
+
+    def _take(self, piece: Piece, spot: _Spot) -> None:
+        match piece:
+            case Member():
                 self._budget.open_member()
-                self.visit(piece, path, depth + 1)
+                self.visit(piece, spot)
+            case Text():
+                text, inside = decoded_blocks(piece)
+                self._keep(text, spot)
+                for each in inside:
+                    self._take(each, spot)
+            case Pixels():
+                self._keep_picture(piece, spot)
+            case Unread():
+                self._gap(piece, spot)
 
-    def _keep(self, path: str, piece: Text) -> None:
-        if piece.text and not piece.text.isspace():
+    def _keep(self, piece: Text, spot: _Spot) -> None:
+        if not piece.text or piece.text.isspace():
+            return
+        name = self._name(piece.label, spot)
+        try:
             self._budget.keep(piece.text)
-            name = path or self._source
-            if label := part_path("", piece.label):
-                name = self._unique(f"{path}#{label}" if path else label)
-            self.parts.append(Part.of(name, piece.role, piece.text, piece.places))
+        except OverLimitError as error:
+            self.gaps[Gap(name, Reason.LIMIT, str(error), spot.media)] = None
+        else:
+            places = tuple((start, spot.within(place)) for start, place in piece.places)
+            self.parts.append(
+                Part.of(name, piece.role, piece.text, places or on(spot.place), piece.seen)
+            )
 
-    def _gap(self, path: str, reason: Reason, detail: str) -> None:
-        self.gaps.append(Gap(path or self._source, reason, detail))
+    def _keep_picture(self, piece: Pixels, spot: _Spot) -> None:
+        """Once: a logo is on every page."""
+        if piece.jpeg in self._pixels_met:
+            return
+        try:
+            self._budget.keep_picture()
+        except OverLimitError as error:
+            self._gap(Unread(Reason.LIMIT, str(error), media=Media.IMAGE), spot)
+        else:
+            self._pixels_met.add(piece.jpeg)
+            name = self._name(piece.label, spot)
+            self.pictures.append(Picture(name, spot.within(piece.place), piece.jpeg))
+
+    def _gap(self, unread: Unread, spot: _Spot) -> None:
+        path = part_path(spot.path, unread.name) or self._source
+        self.gaps[Gap(path, unread.reason, unread.detail, unread.media or spot.media)] = None
+
+    def _name(self, label: str, spot: _Spot) -> str:
+        if label := part_path("", label):
+            return self._unique(f"{spot.path}#{label}" if spot.path else label)
+        return spot.path or self._source
 
     def _unique(self, name: str) -> str:
         self._names[name] += 1

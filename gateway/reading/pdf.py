@@ -1,9 +1,7 @@
-"""PDF: page text, annotations, form fields, bookmarks, properties and attachments."""
+"""PDF: page text and pictures, annotations, form fields, bookmarks, properties and attachments."""
 
 import ctypes
-import io
 import re
-import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -12,18 +10,20 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from gateway.document import Reason, Role
-from gateway.reading import zips
+from gateway.reading.archives.buried import trailer
+from gateway.reading.charsets import wide
 from gateway.reading.limits import Budget
-from gateway.reading.pieces import Member, Piece, Text, Unread
+from gateway.reading.pictures.pdf_pages import pictures_on
+from gateway.reading.pieces import Member, Piece, Text, Unread, guarded
 
 _HEADER = re.compile(rb"%PDF-\d")
-_UNMAPPED_GLYPH = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
-_UNMAPPED_SHARE = 0.3
+_END = re.compile(rb"startxref\s+\d+\s+%%EOF")
+_XMP = re.compile(rb"<x:xmpmeta.{0,200000}?</x:xmpmeta>", re.DOTALL)
 _SOFT_HYPHEN = "\ufffe"
 """What PDFium leaves where it has joined a word that was hyphenated across lines."""
-_PATHS_OF_A_DRAWING = 10
-"""A page with no text and more paths than this is a drawing, or text turned into outlines."""
-_DEEPEST_FORM = 64
+_DRAWN = (raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_WATERMARK)
+
+Pages = list[tuple[str, str]]
 
 
 def matches(member: Member) -> bool:
@@ -33,102 +33,116 @@ def matches(member: Member) -> bool:
 
 
 def read(member: Member, budget: Budget) -> Iterator[Piece]:
+    data = member.data
+    yield from guarded(_document(data, budget))
+    yield from trailer(data[: data.find(b"%PDF-")])
+    ends = [end.end() for end in _END.finditer(data)]
+    if ends:
+        yield from trailer(data[ends[-1] :])
+    elif b"%%EOF" not in data[-1024:]:
+        yield Unread(Reason.DAMAGED, "cut short")
+
+
+def _document(data: bytes, budget: Budget) -> Iterator[Piece]:
     try:
-        document = pdfium.PdfDocument(member.data)
+        document = pdfium.PdfDocument(data)
     except pdfium.PdfiumError as error:
         if error.err_code not in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             raise
         yield Unread(Reason.ENCRYPTED, "a PDF with a password")
         return
-    try:
-        yield from _pages(document, budget)
-        yield from _surroundings(document, budget)
-    finally:
-        document.close()
-    if b"%%EOF" not in member.data[-1024:] and zipfile.is_zipfile(io.BytesIO(member.data)):
-        yield from zips.read(member, budget)
+    with document:
+        document.init_forms()
+        texts: Pages = []
+        notes: Pages = []
+        for index in range(len(document)):
+            yield from guarded(_page(document, index, texts, notes, budget))
+        yield Text.paged(texts)
+        yield Text.paged(notes, Role.COMMENT, "annotations")
+        # All the text comes first, because pictures may use up the time.
+        yield from guarded(_surroundings(document, budget))
+        if xmp := _XMP.search(data, max(0, data.rfind(b"<x:xmpmeta"))):
+            yield Member.inner("xmp", b'<?xml version="1.0"?>' + xmp[0])
+        for index in range(len(document)):
+            yield from guarded(pictures_on(document, index, budget))
 
 
-def _pages(document: pdfium.PdfDocument, budget: Budget) -> Iterator[Piece]:
-    texts: list[str] = []
-    notes: list[str] = []
-    unread: dict[str, list[int]] = {}
-    for number, page in enumerate(document, start=1):
-        text = page.get_textpage().get_text_range().replace("\r\n", "\n").replace(_SOFT_HYPHEN, "")
-        budget.unpack(len(text))
-        texts.append(text + "\n")
-        notes.append("")
-        for found in _annotations(page, budget):
-            if isinstance(found, str):
-                notes[-1] += found + "\n\n"
-            else:
-                yield found
-        if obstacle := _obstacle(page, text):
-            unread.setdefault(obstacle, []).append(number)
-        page.close()
-    yield _paged(texts, Role.BODY, "")
-    yield _paged(notes, Role.COMMENT, "annotations")
-    for obstacle, numbers in unread.items():
-        more = f" and {len(numbers) - 1} more" if len(numbers) > 1 else ""
-        yield Unread(Reason.UNSUPPORTED, f"{obstacle} on page {numbers[0]}{more}")
-
-
-def _paged(texts: list[str], role: Role, label: str) -> Text:
-    places = []
-    position = 0
-    for number, text in enumerate(texts, start=1):
-        if text:
-            places.append((position, f"page {number}"))
-        position += len(text)
-    return Text("".join(texts), role, label, tuple(places))
-
-
-def _obstacle(page: pdfium.PdfPage, text: str) -> str | None:
-    """What on the page a person could read and this reader cannot."""
-    kinds = [item.type for item in page.get_objects(max_depth=_DEEPEST_FORM)]
-    if raw.FPDF_PAGEOBJ_IMAGE in kinds:
-        return "a picture"
-    if len(_UNMAPPED_GLYPH.findall(text)) > _UNMAPPED_SHARE * len(text):
-        return "a font with no character map"
-    if not text.strip() and kinds.count(raw.FPDF_PAGEOBJ_PATH) > _PATHS_OF_A_DRAWING:
-        return "a drawing"
-    return None
-
-
-def _annotations(page: pdfium.PdfPage, budget: Budget) -> Iterator[str | Member]:
-    for index in range(raw.FPDFPage_GetAnnotCount(page)):
-        annotation = raw.FPDFPage_GetAnnot(page, index)
+def _page(
+    document: pdfium.PdfDocument, index: int, texts: Pages, notes: Pages, budget: Budget
+) -> Iterator[Piece]:
+    budget.check_time()
+    page, place = document[index], f"page {index + 1}"
+    said: list[str] = []
+    kinds = set()
+    for number in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, number)
         try:
-            for key in (b"Contents", b"V"):
-                if text := _wide_string(partial(raw.FPDFAnnot_GetStringValue, annotation, key)):
-                    yield text
-            if raw.FPDFAnnot_GetSubtype(annotation) == raw.FPDF_ANNOT_FILEATTACHMENT and (
-                handle := raw.FPDFAnnot_GetFileAttachment(annotation)
-            ):
-                yield _attached(pdfium.PdfAttachment(handle, page.pdf), budget)
+            kinds.add(raw.FPDFAnnot_GetSubtype(annotation))
+            said += _annotation_texts(document, annotation)
+            if handle := raw.FPDFAnnot_GetFileAttachment(annotation):
+                yield _attached(pdfium.PdfAttachment(handle, document), budget, place)
         finally:
             raw.FPDFPage_CloseAnnot(annotation)
+    notes.append((place, "".join(f"{text}\n\n" for text in dict.fromkeys(said) if text)))
+    # What a stamp says is only in its appearance, which this makes a part of the page.
+    if kinds.intersection(_DRAWN):
+        raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
+        page.close()
+        page = document[index]
+    text = page.get_textpage().get_text_range().replace("\r\n", "\n").replace(_SOFT_HYPHEN, "")
+    budget.unpack(len(text))
+    texts.append((place, text + "\n"))
+    page.close()
+
+
+def _annotation_texts(document: pdfium.PdfDocument, annotation: Any) -> Iterator[str]:
+    for key in (b"Contents", b"V", b"Subj", b"TU"):
+        yield _wide_string(partial(raw.FPDFAnnot_GetStringValue, annotation, key))
+    if document.formenv:  # A field's value may be on its parent.
+        yield _wide_string(partial(raw.FPDFAnnot_GetFormFieldValue, document.formenv, annotation))
+    if (link := raw.FPDFAnnot_GetLink(annotation)) and (action := raw.FPDFLink_GetAction(link)):
+        address = _buffered(partial(raw.FPDFAction_GetURIPath, document, action))
+        yield address.rstrip(b"\0").decode(errors="replace")
 
 
 def _surroundings(document: pdfium.PdfDocument, budget: Budget) -> Iterator[Piece]:
     properties = document.get_metadata_dict(skip_empty=True).values()
-    yield Text("\n\n".join(properties), Role.METADATA, "properties")
+    yield Text.listing(properties, Role.METADATA, "properties")
     titles = (bookmark.get_title() for bookmark in document.get_toc())
-    yield Text("\n\n".join(titles), Role.METADATA, "bookmarks")
-    if document.get_formtype() in (raw.FORMTYPE_XFA_FULL, raw.FORMTYPE_XFA_FOREGROUND):
-        yield Unread(Reason.UNSUPPORTED, "an XFA form")
+    yield Text.listing(titles, Role.METADATA, "bookmarks")
+    for index in range(raw.FPDFDoc_GetJavaScriptActionCount(document)):
+        if script := raw.FPDFDoc_GetJavaScriptAction(document, index):
+            text = _wide_string(partial(raw.FPDFJavaScriptAction_GetScript, script))
+            raw.FPDFDoc_CloseJavaScriptAction(script)
+            yield Text(text, Role.HIDDEN, "script")
+    if packets := [_packet(document, at) for at in range(raw.FPDF_GetXFAPacketCount(document))]:
+        yield Member("form", b"".join(packets), named_by_sender=False, media_type="text/xml")
     for index in range(document.count_attachments()):
         yield _attached(document.get_attachment(index), budget)
 
 
-def _attached(attachment: pdfium.PdfAttachment, budget: Budget) -> Member:
+def _packet(document: pdfium.PdfDocument, index: int) -> bytes:
+    def content(buffer: Any, size: int) -> int:
+        needed = ctypes.c_ulong()
+        raw.FPDF_GetXFAPacketContent(document, index, buffer, size, needed)
+        return needed.value
+
+    return _buffered(content)
+
+
+def _attached(attachment: pdfium.PdfAttachment, budget: Budget, place: str = "") -> Member:
     data = bytes(attachment.get_data())
     budget.unpack(len(data))
-    return Member(attachment.get_name() or "attachment", data)
+    return Member(attachment.get_name() or "attachment", data, place=place)
 
 
 def _wide_string(getter: Callable[[Any, int], int]) -> str:
-    size = getter(None, 0)
-    buffer = ctypes.create_string_buffer(size)
-    getter(ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size)
-    return buffer.raw[:-2].decode("utf-16-le", "replace")
+    characters = ctypes.POINTER(raw.FPDF_WCHAR)
+    return wide(_buffered(lambda buffer, size: getter(ctypes.cast(buffer, characters), size)))
+
+
+def _buffered(getter: Callable[[Any, int], int]) -> bytes:
+    """PDFium is asked for a size first, and then to fill a buffer."""
+    buffer = ctypes.create_string_buffer(getter(None, 0))
+    getter(buffer, len(buffer))
+    return buffer.raw

@@ -1,10 +1,11 @@
 """What a format's reader is given, and what it hands back to the loop."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Self
 
-from gateway.document import Places, Reason, Role
-from gateway.reading.limits import Budget
+from gateway.document import Media, Places, Reason, Role
+from gateway.reading.limits import Budget, OverLimitError
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,16 @@ class Member:
     """What the container claims. It decides only between the formats that are plain text."""
     charset: str | None = None
     furniture: bool = False
-    """A format's own baggage, such as a font: read if it can be, and no gap if it cannot."""
+    """A format's own baggage: read if it can be, and no gap for being of an unknown format."""
+    place: str = ""
+    """The page, sheet or slide that it is on."""
+    reader: "Reader | None" = None
+    """For what only its container can tell the format of."""
+
+    @classmethod
+    def inner(cls, name: str, data: bytes, *, furniture: bool = False, place: str = "") -> Self:
+        """One whose name is the format's or ours, and not the sender's."""
+        return cls(name, data, named_by_sender=False, furniture=furniture, place=place)
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,36 @@ class Text:
     role: Role = Role.BODY
     label: str = ""
     places: Places = ()
+    seen: str = field(default="", repr=False)
+    """If detectors should see it otherwise, then how, character for character."""
+
+    @classmethod
+    def listing(cls, texts: Iterable[str], role: Role, label: str, place: str = "") -> Self:
+        """A paragraph for each text, once."""
+        distinct = dict.fromkeys(filter(None, map(str.strip, texts)))
+        return cls("\n\n".join(distinct), role, label, on(place))
+
+    @classmethod
+    def paged(
+        cls, pages: Iterable[tuple[str, str]], role: Role = Role.BODY, label: str = ""
+    ) -> Self:
+        """From the place and the text of each page."""
+        places, texts, position = [], [], 0
+        for place, text in pages:
+            if text:
+                places.append((position, place))
+                texts.append(text)
+                position += len(text)
+        return cls("".join(texts), role, label, tuple(places))
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """A picture in the member being read. One that is the member itself has no label."""
+
+    jpeg: bytes = field(repr=False)
+    label: str = ""
+    place: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,7 +79,43 @@ class Unread:
     reason: Reason
     detail: str
     name: str = ""
+    media: Media | None = None
 
 
-Piece = Member | Text | Unread
+Piece = Member | Text | Pixels | Unread
 Reader = Callable[[Member, Budget], Iterator[Piece]]
+
+
+class UnreadableError(Exception):
+    """`detail` must hold none of the message's text."""
+
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
+def on(place: str) -> Places:
+    return ((0, place),) if place else ()
+
+
+def guarded(pieces: Iterable[Piece], name: str = "") -> Iterator[Piece]:
+    """A failure becomes a gap, so that the caller can go on with the rest of its file."""
+    try:
+        yield from pieces
+    except Exception as error:
+        yield unread_for(error, name)
+
+
+def unread_for(error: Exception, name: str = "") -> Unread:
+    match error:
+        case UnreadableError():
+            return Unread(error.reason, str(error), name)
+        case OverLimitError():
+            reason = Reason.TIMEOUT if error.name == "read_seconds" else Reason.LIMIT
+            return Unread(reason, str(error), name)
+        case MemoryError():
+            return Unread(Reason.LIMIT, "past limits.reader_memory_mb", name)
+        case RecursionError():
+            return Unread(Reason.LIMIT, "nested too deeply", name)
+    # A parser's message may quote the text, so only its type stays.
+    return Unread(Reason.DAMAGED, f"could not be parsed ({type(error).__name__})", name)

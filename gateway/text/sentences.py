@@ -49,6 +49,9 @@ _BETWEEN_WORDS = re.compile(r"\S\s+\S|\A\s*+(?!\w+://|www\.)\S*?[,;|_]\w")
 _DELIMITERS = (re.compile(r",(?! )"), re.compile(r";(?! )"), re.compile(r"\|"))
 _NUMBER_FIELD = re.compile(r"(?:^|[,;|]) ?\d[\d.%-]* ?(?:$|[,;|])")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+_PROSE = re.compile(
+    rf"(?:(?<!\S)[^\W\d]{{2,20}}+[,.]? (?:\S{{1,20}}+ ){{0,2}}){{5}}|[{_WIDE}]{{7}}"
+)
 
 
 def split_sentences(text: str) -> Iterator[Span]:
@@ -77,6 +80,11 @@ def as_sentence(text: str) -> str:
     """A rule's wording or a training example, in the form that a sentence of mail would have."""
     view = normalise(text).text
     return sentence_text(view, (0, len(view)))
+
+
+def is_prose(text: str) -> bool:
+    """Whether a person wrote it, where most values are a program's: names of styles, or traces."""
+    return len(text) > 6 and bool(_PROSE.search(text))
 
 
 def wraps(line: str, following: str) -> bool:

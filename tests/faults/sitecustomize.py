@@ -22,13 +22,13 @@ def misbehave(stage, text):
 if "gateway.reading.loop" in sys.orig_argv:
     from gateway.reading import loop
 
-    read_member = loop.read_member
+    format_of = loop.format_of
 
-    def faulty_read(member, budget):
+    def faulty_format_of(member):
         misbehave("READER", member.data.decode("latin-1"))
-        return read_member(member, budget)
+        return format_of(member)
 
-    loop.read_member = faulty_read
+    loop.format_of = faulty_format_of
 
 if "gateway.processes.detection" in sys.orig_argv:
     from gateway.detectors.markings.detector import Markings

@@ -3,7 +3,7 @@ import gzip
 
 import pytest
 
-from gateway.reading.mail_headers import envelope_from_headers
+from gateway.reading.mail.headers import envelope_from_headers
 from tests.making import document, file, mail, raw_mail, texts, word, zipped
 
 HEAD = b"From: li@example.com\r\nTo: bo@example.org\r\n"

@@ -28,7 +28,7 @@ class Blend:
 def choose_blend(
     logits: Mapping[str, Vectors], labels: np.ndarray, first: Collection[str]
 ) -> Blend:
-    """The `first` members start in, or else the best one. The others join, best first, while they help."""
+    """The `first` members start in, or else the best. Others join, best first, while they help."""
 
     def of(names: Collection[str]) -> Blend:
         return fit_blend({name: logits[name] for name in logits if name in names}, labels)

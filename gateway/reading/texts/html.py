@@ -9,10 +9,10 @@ from urllib.parse import unquote, unquote_to_bytes
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from gateway.document import Reason, Role
-from gateway.reading import plain
-from gateway.reading.charsets import decode
+from gateway.reading import binary
 from gateway.reading.limits import Budget
 from gateway.reading.pieces import Member, Piece, Text, Unread
+from gateway.reading.texts.plain import text_of
 
 _START = re.compile(
     rb"[\xef\xbb\xbf\xff\xfe\s]*(?:<\?xml[^>]*>\s*)?"
@@ -41,9 +41,9 @@ def matches(member: Member) -> bool:
 
 
 def read(member: Member, budget: Budget) -> Iterator[Piece]:
-    source = decode(member.data, member.charset)
+    source = text_of(member, budget)
     if source is None:
-        yield from plain.read(member, budget)
+        yield from binary.read(member, budget)
         return
     walk = _Walk()
     root = LexborHTMLParser(source).root
@@ -53,7 +53,6 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
     shown = re.sub(r"\n{3,}", "\n\n", shown).strip()
     yield Text(shown)
     yield Text("\n\n".join(filter(str.strip, walk.hidden)), Role.HIDDEN, "hidden")
-    yield from plain.encoded_blocks(shown)
     for uri in walk.data_uris:
         yield _embedded(uri)
 

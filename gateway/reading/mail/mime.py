@@ -6,12 +6,15 @@ import re
 from collections.abc import Iterator
 from email.message import Message as MimePart
 from email.parser import BytesParser
+from itertools import compress, filterfalse
+from operator import not_
 
 from gateway.document import Reason, Role
 from gateway.reading.charsets import decode_name
 from gateway.reading.limits import Budget
-from gateway.reading.mail_headers import RawHeaders, file_name, header_text, raw_bytes
+from gateway.reading.mail.headers import RawHeaders, file_name, header_text, raw_bytes
 from gateway.reading.pieces import Member, Piece, Text, Unread
+from gateway.text.sentences import is_prose
 
 _HEADER_BLOCK = re.compile(
     rb"(?:\xef\xbb\xbf|\r?\n)*(?:From [^\n]*\n)?"
@@ -23,15 +26,22 @@ _WELL_KNOWN = re.compile(
 )
 _ROUTING = re.compile(
     r"(?:x-|resent-|reply-|delivered-)?(?:from|to|b?cc|sender|received|date|message-id)"
-    r"|return-path|in-reply-to|references|mime-version|thread-index|(?:dkim|arc|list)-.*"
-    r"|authentication-results|received-spf|content-(?:type|transfer-encoding|disposition|id)"
-    r"|user-agent|x-(?:mailer|mime|ms|spam|scan|virus|uid|originat|priority|folder|filename).*",
+    r"|return-path|in-reply-to|references|mime-version|authentication-results|received-spf"
+    r"|content-(?:type|transfer-encoding|disposition|id)|x-folder",
+    re.IGNORECASE,
+)
+_TRACES = re.compile(
+    r"thread-index|(?:dkim|arc|list)-.*|user-agent"
+    r"|x-(?:mailer|mime|ms|spam|scan|virus|uid|originat|priority|filename).*",
     re.IGNORECASE,
 )
 _BASE64_LINES = re.compile(rb"(?:\s*+[A-Za-z0-9+/]++={0,2}[ \t\r]*+(?:\n|\Z))*+")
-_PLAIN_ENCODINGS = ("", "7bit", "8bit", "binary", "7-bit", "8-bit", "8bits")
+_AS_THEY_ARE = re.compile(r"|[78]-?bits?|binary|(?:x-)?uue(?:ncode)?")
+"""A uuencoded block is found in any text."""
+_PEOPLE = ("from", "to", "cc", "bcc", "sender", "reply-to")
+_ADDRESS = re.compile(r"<[^<>]*>|(?<![^\s,(])[^\s,<>()]+@[^\s,<>()]+")
+_A_PLAIN_NAME = re.compile(r"(?:(?:[A-Z][a-z]*\.?|[a-z.]+\Z)[ ,-]*){0,3}")
 _BODY_NAMES = {"text/plain": "body", "text/html": "body.html", "message/rfc822": "message"}
-_ENCRYPTED_TYPES = ("multipart/encrypted", "application/x-microsoft-rpmsg-message")
 
 
 class _Part(MimePart):
@@ -63,22 +73,36 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
     charset = next(filter(None, mail.get_charsets()), member.charset)
     for subject in mail.get_all("subject", []):
         yield Text(header_text(subject, charset), Role.SUBJECT, "subject")
-    routing, other = [], []
-    for part in mail.walk():
+    # The bodies and headers come first, so that no attachment can use up their share of a limit.
+    parts = list(mail.walk())
+    is_body = [part.get_content_type() in _BODY_NAMES and not part.get_filename() for part in parts]
+    for part in compress(parts, is_body):
         yield from _content(part, charset)
+    yield from _headers(mail, charset)
+    for part in compress(parts, map(not_, is_body)):
+        yield from _content(part, charset)
+
+
+def _headers(mail: MimePart, charset: str | None) -> Iterator[Text]:
+    routing, other, names = [], [], []
+    for part in mail.walk():
         for name, value in part.items():
-            line = f"{name}: {header_text(value, charset)}"
-            if _ROUTING.fullmatch(name):
+            line = f"{name}: {(text := header_text(value, charset))}"
+            if name.lower() in _PEOPLE:
+                names += (each.strip(" \t\"'(),;") for each in _ADDRESS.split(text))
+            if _ROUTING.fullmatch(name) or (_TRACES.fullmatch(name) and not is_prose(text)):
                 routing.append(line)
             elif part is not mail or name.lower() != "subject":
                 other.append(line)
     yield Text("\n\n".join(other), Role.METADATA, "headers")
+    # Scoring each "Ann Lee" of a long list would cost more than the rest of the message.
+    yield Text.listing(filterfalse(_A_PLAIN_NAME.fullmatch, names), Role.METADATA, "people")
     yield Text("\n".join(routing), Role.ROUTING, "routing")
 
 
 def _content(part: MimePart, charset: str | None) -> Iterator[Piece]:
     media_type = part.get_content_type()
-    if media_type in _ENCRYPTED_TYPES or part.get_param("smime-type") == "enveloped-data":
+    if media_type == "multipart/encrypted" or part.get_param("smime-type") == "enveloped-data":
         yield Unread(Reason.ENCRYPTED, "encrypted mail")
     elif part.is_multipart():
         for place, text in (("preamble", part.preamble), ("epilogue", part.epilogue)):
@@ -111,7 +135,7 @@ def _decoded(part: MimePart) -> Iterator[bytes | Unread]:
         yield from _from_base64(payload)
     else:
         yield payload
-        if encoding not in _PLAIN_ENCODINGS:
+        if not _AS_THEY_ARE.fullmatch(encoding):
             yield Unread(Reason.UNSUPPORTED, "an unknown transfer encoding")
 
 

@@ -1,0 +1,43 @@
+"""A file inside bytes that are something else, such as an archive appended to a picture."""
+
+import re
+from collections.abc import Iterator
+
+from gateway.reading.pieces import Member
+
+# Long enough never to occur by chance. Apart, each is found at the speed of a memory scan.
+_SIGNATURES = [
+    re.compile(signature, re.DOTALL)
+    for signature in (
+        rb"PK\x03\x04[\x0a-\x3f][\x00-\x13]..[\x00\x08\x09\x0c\x0e\x5d-\x63]\x00",
+        rb"Rar!\x1a\x07[\x00\x01]",
+        rb"7z\xbc\xaf\x27\x1c\x00",
+        rb"\xfd7zXZ\x00\x00",
+        rb"BZh[1-9]1AY&SY",
+        rb"\x1f\x8b\x08(?:\x00\x00\x00\x00\x00|\x08....(?=..[ -~]{3}))[\x00\x02\x04][\x00\x03\xff]",
+        rb"%PDF-[12]\.\d\s",
+        rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\x00",
+    )
+]
+
+
+def buried_in(data: bytes) -> Iterator[Member]:
+    """From the first signature on. That format's reader finds whatever follows its own end."""
+    end = None
+    for signature in _SIGNATURES:
+        if found := signature.search(data, 1, end or len(data)):
+            end = found.start()
+    if end:
+        yield Member.inner("appended", data[end:])
+
+
+def appended_to(data: bytes, end: int) -> Iterator[Member]:
+    """For a format that ends at `end`, and has room for bytes that its reader does not look at."""
+    yield from buried_in(data[:end])
+    yield from trailer(data[end:])
+
+
+def trailer(data: bytes) -> Iterator[Member]:
+    """Bytes after a format's end. Cameras and signing tools leave their own there."""
+    if data := data.lstrip(b"\0\r\n "):
+        yield Member.inner("appended", data, furniture=True)

@@ -1,0 +1,74 @@
+"""Bytes in no format that Outgate reads: a gap that says what they are, and what can be saved."""
+
+import re
+from collections.abc import Iterator
+
+import filetype
+
+from gateway.document import Media, Reason, Role
+from gateway.reading.archives.buried import buried_in
+from gateway.reading.charsets import wide
+from gateway.reading.limits import MEGABYTE, Budget
+from gateway.reading.pieces import Member, Piece, Text, Unread
+
+_HEAD = 4096
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+_ENCRYPTED = re.compile(
+    rb"Salted__|age-encryption\.org/|\x76\xe8\x04\x60\xc4\x11\xe3\x86"  # The last is Outlook's IRM.
+    rb"|\x8c.\x04[\x02-\x0d][\x00\x01\x03]|(?:\x84.|\x85..|\xc1[\xc0-\xdf]?.)\x03.{8}[\x01\x10\x12]",
+    re.DOTALL,
+)
+_FINDER = (b"\x00\x05\x16\x07", b"\x00\x00\x00\x01Bud1")
+"""The AppleDouble and .DS_Store files that macOS adds to every archive."""
+_LARGEST_FINDER_FILE = 64 * 1024
+_LARGEST_SEARCHED = 8 * MEGABYTE
+_PROGRAMS = {"exe", "elf", "wasm", "swf"}
+_FONT = re.compile(r".*\.(?:odttf|fntdata|tt[fc]|otf|woff2?)", re.IGNORECASE)
+_ENGLISH = re.compile(r"(?<![ -~])(?=(?:[!-~]{0,30}+ ){1,9}?(?:[a-z]{2,15}+ ){2})[ -~]{20,}+")
+_CHINESE = re.compile(r"[\u4e00-\u9fff][\u4e00-\u9fff\u3001\u3002\uff01-\uff1f★\d .%]{7,}+")
+
+
+def matches(member: Member) -> bool:
+    """Text may begin with the few letters that are some format's signature."""
+    head = member.data[:_HEAD]
+    is_known = filetype.guess(head) or _ENCRYPTED.match(head) or head.startswith(_FINDER)
+    return bool(is_known and _CONTROL.search(head))
+
+
+def read(member: Member, budget: Budget) -> Iterator[Piece]:
+    data = member.data
+    kind = filetype.guess(data[:_HEAD])
+    media = _media(kind.mime, kind.extension) if kind else Media.OTHER
+    if _ENCRYPTED.match(data) and not member.furniture:
+        yield Unread(Reason.ENCRYPTED, "an encrypted file")
+    elif not (member.furniture or (data.startswith(_FINDER) and len(data) < _LARGEST_FINDER_FILE)):
+        what = f"{kind.mime}, which" if kind else "a format that"
+        yield Unread(Reason.UNSUPPORTED, f"{what} Outgate does not read", media=media)
+    yield from buried_in(data)
+    # A font's licence reads like a secret.
+    if not _FONT.fullmatch(member.name) and not (kind and "font" in kind.mime):
+        yield Text.listing(strings(data), Role.HIDDEN, "strings")
+
+
+def strings(data: bytes) -> list[str]:
+    """Sentences that lie in the clear, as English in ASCII or UTF-16, or as Chinese in UTF-16."""
+    if len(data) > _LARGEST_SEARCHED:
+        return []
+    found = _ENGLISH.findall(data.decode("latin-1"))
+    for text in (wide(data), wide(data[1:])):
+        found += _ENGLISH.findall(text)
+        found += filter(_is_chinese, _CHINESE.findall(text))
+    return found
+
+
+def _is_chinese(run: str) -> bool:
+    """Any two letters are some character, but seldom one of the common three thousand."""
+    common = sum(b"\xb0" <= each.encode("gb2312", "ignore")[:1] <= b"\xd7" for each in run)
+    return common > 0.6 * len(run) and len(set(run)) > len(run) ** 0.5 + 3
+
+
+def _media(mime: str, extension: str) -> Media:
+    if extension in _PROGRAMS:
+        return Media.PROGRAM
+    family = mime.partition("/")[0]
+    return Media(family) if family in (Media.AUDIO, Media.VIDEO, Media.IMAGE) else Media.OTHER

@@ -1,0 +1,1 @@
+"""Compound (OLE) files: Office before 2007, and objects embedded in any Office file."""

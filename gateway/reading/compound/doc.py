@@ -1,0 +1,130 @@
+"""Word before 2007, and WPS's own files ([MS-DOC])."""
+
+import re
+import struct
+from collections.abc import Iterator
+from itertools import pairwise
+
+from gateway.document import Reason, Role
+from gateway.reading import binary
+from gateway.reading.charsets import decode_name
+from gateway.reading.compound.drawings import pictures_in, shape_texts
+from gateway.reading.compound.storage import Storage
+from gateway.reading.limits import Budget
+from gateway.reading.packages.markup import PAGE_BREAK, numbered_pages, tidy
+from gateway.reading.pieces import Piece, Text, Unread, UnreadableError, guarded
+
+# The text is one run of stories, whose lengths are in the header in this order.
+_STORIES = (
+    (Role.BODY, ""),
+    (Role.BODY, "footnotes"),
+    (Role.HEADER, "header"),
+    (Role.HIDDEN, "macros"),
+    (Role.COMMENT, "comments"),
+    (Role.BODY, "endnotes"),
+    (Role.BODY, "text boxes"),
+    (Role.HEADER, "header"),
+)
+_LENGTHS, _PARAGRAPHS, _PIECES = 0x4C, 0x102, 0x1A2
+_WORD_97 = 0xC0
+_ENCRYPTED, _SECOND_TABLE = 0x100, 0x200
+_ONE_BYTE = 0x40000000
+_PAGE = 512
+_ENDS_A_ROW = re.compile(rb"\x17\x24\x01|\A..\x46\x66", re.DOTALL)
+_CELL, _ROW = "\x07", "\x1d"
+_FIELD_CODE = re.compile("\x13([^\x13\x14\x15]*)")
+_CONTROLS: dict[int, str | None] = dict.fromkeys(range(32)) | str.maketrans(
+    {"\r": "\n\n", "\n": "\n", "\v": "\n", "\t": "\t", "\f": f"\n\n{PAGE_BREAK}", "\x0e": "\n"}
+    | {_CELL: "\t", _ROW: "\n\n", "\x1e": "-"}
+)
+
+
+def read(storage: Storage) -> Iterator[Piece]:
+    main = storage.take("worddocument")
+    version, flags = struct.unpack_from("<2xH6xH", main)
+    table = storage.take("1table" if flags & _SECOND_TABLE else "0table")
+    data = storage.take("data")
+    if flags & _ENCRYPTED:
+        yield Unread(Reason.ENCRYPTED, "a Word file with a password")
+        return
+    yield from guarded(_stories(main, table, storage.budget) if version >= _WORD_97 else _old(main))
+    # Document variables, and what an earlier save left behind.
+    yield Text.listing(binary.strings(table), Role.HIDDEN, "hidden")
+    for stream in (main, table, data):
+        yield from shape_texts(stream)
+        yield from guarded(pictures_in(stream, storage.budget))
+
+
+def _stories(main: bytes, table: bytes, budget: Budget) -> Iterator[Piece]:
+    text = "".join(_pieces(main, table, budget))
+    lengths = struct.unpack_from(f"<{len(_STORIES)}I", main, _LENGTHS)
+    if len(text) < sum(lengths):
+        yield Unread(Reason.DAMAGED, "part of its text is missing")
+    yield Text.listing(map(_plain, _FIELD_CODE.findall(text)), Role.HIDDEN, "fields")
+    start = 0
+    for (role, label), length in (
+        *zip(_STORIES, lengths, strict=True),
+        ((Role.HIDDEN, "rest"), len(text)),
+    ):
+        story = _plain(_FIELD_CODE.sub("", text[start : start + length]))
+        if label:
+            yield Text(tidy(story.replace(PAGE_BREAK, "")), role, label)
+        else:
+            yield numbered_pages(story, is_exact=False)
+        start += length
+
+
+def _old(main: bytes) -> Iterator[Piece]:
+    """Word 6 and 95 keep all the stories between two offsets, in the system's code page."""
+    start, end = struct.unpack_from("<II", main, 0x18)
+    if not start <= end <= len(main):
+        raise UnreadableError(Reason.DAMAGED, "part of its text is missing")
+    text = main[start:end].replace(b"\x07\x07", b"\r").replace(b"\x07", b"\t")
+    text = re.sub(rb"[\x00-\x08\x0c\x0e-\x1f]", b" ", text)
+    yield Text(tidy(_plain(decode_name(text))))
+
+
+def _plain(story: str) -> str:
+    """Two surrogates count as two characters in the offsets, and are joined only now."""
+    whole = story.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+    return whole.translate(_CONTROLS)
+
+
+def _pieces(main: bytes, table: bytes, budget: Budget) -> Iterator[str]:
+    (start,) = struct.unpack_from("<I", main, _PIECES)
+    while table[start] == 1:  # Formatting comes first.
+        start += 3 + struct.unpack_from("<H", table, start + 1)[0]
+    count = (struct.unpack_from("<I", table, start + 1)[0] - 4) // 12
+    bounds = struct.unpack_from(f"<{count + 1}I", table, start + 5)
+    offsets = struct.iter_unpack("<2xI2x", table[start + 9 + 4 * count : start + 9 + 12 * count])
+    row_ends = _row_ends(main, table)
+    for (first, stop), (offset,) in zip(pairwise(bounds), offsets, strict=True):
+        width = 1 if offset & _ONE_BYTE else 2
+        offset = offset if width == 2 else (offset - _ONE_BYTE) // 2
+        raw = main[offset : offset + width * max(0, stop - first)]
+        budget.unpack(len(raw))
+        text = raw.decode("cp1252", "replace") if width == 1 else _units(raw)
+        cells = text.split(_CELL)
+        for cell in cells[:-1]:
+            offset += width * (len(cell) + 1)
+            yield cell + (_ROW if offset in row_ends else _CELL)
+        yield cells[-1]
+
+
+def _units(raw: bytes) -> str:
+    return "".join(map(chr, memoryview(raw[: len(raw) // 2 * 2]).cast("H")))
+
+
+def _row_ends(main: bytes, table: bytes) -> set[int]:
+    """One character ends both a cell and a row. Only its paragraph's formatting says which."""
+    start, size = struct.unpack_from("<II", main, _PARAGRAPHS)
+    count, ends = (size - 4) // 8, set()
+    for (number,) in struct.iter_unpack("<I", table[start + 4 + 4 * count : start + 4 + 8 * count]):
+        page = main[number * _PAGE : (number + 1) * _PAGE]
+        runs = page[-1] if len(page) == _PAGE and page[-1] < 30 else 0
+        for run in range(runs):
+            at = 2 * page[4 * (runs + 1) + 13 * run]
+            length = 2 * (page[at] or page[at + 1] + 1)
+            if at and _ENDS_A_ROW.search(page[at + (1 if page[at] else 2) : at + length]):
+                ends.add(struct.unpack_from("<I", page, 4 * (run + 1))[0])
+    return ends

@@ -1,0 +1,28 @@
+"""Excel encrypts a workbook that is only protected from change, with a password that all know."""
+
+import io
+
+from gateway.reading.compound.storage import Storage
+
+_PASSWORD = "VelvetSweatshop"
+_FILE_PASS = b"\x2f\x00"
+_FIRST_RECORDS = 32
+
+
+def may_open_freely(storage: Storage) -> bool:
+    if "workbook" in storage:
+        return _FILE_PASS in storage.peek("workbook")[20:_FIRST_RECORDS]
+    return "encryptedpackage" in storage
+
+
+def opened(data: bytes) -> bytes | None:
+    import msoffcrypto
+
+    plain = io.BytesIO()
+    try:
+        file = msoffcrypto.OfficeFile(io.BytesIO(data))
+        file.load_key(password=_PASSWORD)
+        file.decrypt(plain)
+    except Exception:  # Then it is reported as encrypted.
+        return None
+    return plain.getvalue()

@@ -1,0 +1,74 @@
+"""A folder inside a compound file."""
+
+import io
+from typing import Any, Self
+
+import olefile
+
+from gateway.document import Reason
+from gateway.reading.limits import Budget
+from gateway.reading.pieces import UnreadableError
+
+SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+
+
+class Storage:
+    """Names are in lower case. What has been taken is no longer listed."""
+
+    def __init__(self, file: Any, entry: Any, budget: Budget) -> None:
+        self.budget = budget
+        self._file = file
+        self._streams = {kid.name.lower(): kid for kid in entry.kids if not _is_folder(kid)}
+        self._folders = {kid.name.lower(): kid for kid in entry.kids if _is_folder(kid)}
+
+    @classmethod
+    def root_of(cls, data: bytes, budget: Budget) -> Self:
+        file = olefile.OleFileIO(io.BytesIO(data))
+        return cls(file, file.root, budget)
+
+    @property
+    def streams(self) -> list[str]:
+        return list(self._streams)
+
+    @property
+    def folders(self) -> list[str]:
+        return list(self._folders)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._streams
+
+    def size_of(self, name: str) -> int:
+        return int(self._streams[name].size)
+
+    @property
+    def end(self) -> int:
+        """Of the whole file: where its last sector in use ends."""
+        table = self._file.fat
+        used = (at for at in reversed(range(len(table))) if table[at] != olefile.FREESECT)
+        return int((next(used, 0) + 2) * self._file.sectorsize)
+
+    def take(self, name: str) -> bytes:
+        try:
+            return self.peek(name)
+        finally:
+            self._streams.pop(name, None)
+
+    def peek(self, name: str) -> bytes:
+        """Empty if there is no such stream."""
+        entry = self._streams.get(name)
+        if entry is None or not entry.size:
+            return b""
+        # Streams may share their sectors, so together they can be far larger than the file.
+        self.budget.unpack(entry.size)
+        # The public way looks a name up in linear time, which makes a large folder quadratic.
+        data: bytes = self._file._open(entry.isectStart, entry.size).read()
+        if len(data) < entry.size:
+            raise UnreadableError(Reason.DAMAGED, "cut short or corrupt")
+        return data
+
+    def take_folder(self, name: str) -> "Storage":
+        return Storage(self._file, self._folders.pop(name), self.budget)
+
+
+def _is_folder(entry: Any) -> bool:
+    return bool(entry.entry_type == olefile.STGTY_STORAGE)

@@ -1,0 +1,1 @@
+"""Mail, as MIME and in Outlook's forms."""

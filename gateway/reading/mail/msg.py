@@ -1,0 +1,54 @@
+"""Outlook's .msg files ([MS-OXMSG]): a compound file with a stream for each property."""
+
+import re
+import struct
+from collections.abc import Callable, Iterator
+
+from gateway.document import Role
+from gateway.reading.compound.storage import Storage
+from gateway.reading.mail.mapi import NUMBER, Properties, read_attachment, read_message
+from gateway.reading.pieces import Member, Piece, Text, guarded
+
+_PROPERTY = re.compile(r"__substg1\.0_([0-9a-f]{4})([0-9a-f]{4})(-[0-9a-f]{8})?")
+_FIXED = "__properties_version1.0"
+_EMBEDDED = "__substg1.0_3701000d"
+_ENTRY = struct.Struct("<HH4x8s")
+
+
+def read(storage: Storage, as_member: Callable[[str, Storage], Member]) -> Iterator[Piece]:
+    """`as_member` makes a member of an attached message or object, which is a folder."""
+    message = _properties(storage)
+    yield from read_message(message, message.charset, storage.budget)
+    people: list[str] = []
+    for name in storage.folders:
+        if name.startswith("__attach"):
+            folder = storage.take_folder(name)
+            yield from guarded(_attachment(folder, message.charset, as_member), "attachment")
+        elif name.startswith("__recip"):
+            people += _properties(storage.take_folder(name)).strings(message.charset).values()
+        elif name.startswith("__nameid"):
+            storage.take_folder(name)
+    yield Text.listing(people, Role.METADATA, "recipients")
+
+
+def _attachment(
+    storage: Storage, charset: str | None, as_member: Callable[[str, Storage], Member]
+) -> Iterator[Piece]:
+    is_folder = _EMBEDDED in storage.folders
+    embedded = as_member("", storage.take_folder(_EMBEDDED)) if is_folder else None
+    yield from read_attachment(_properties(storage), charset, embedded)
+
+
+def _properties(storage: Storage) -> Properties:
+    properties, fixed = Properties(), storage.take(_FIXED)
+    # Its header has one of three lengths, and its entries end with it.
+    for kind, key, value in _ENTRY.iter_unpack(fixed[len(fixed) % _ENTRY.size :]):
+        if kind == NUMBER:
+            properties.add(key, kind, value)
+    for name in storage.streams:
+        if found := _PROPERTY.fullmatch(name):
+            value = storage.take(name)
+            is_list_of_lengths = found[2].startswith("1") and not found[3]
+            if not is_list_of_lengths:
+                properties.add(int(found[1], 16), int(found[2], 16), value)
+    return properties

@@ -1,0 +1,1 @@
+"""Documents that are a zip of XML parts."""

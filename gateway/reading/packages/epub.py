@@ -1,0 +1,20 @@
+"""EPUB: a zip of web pages."""
+
+from collections.abc import Iterator
+
+from gateway.document import Reason
+from gateway.reading.packages.package import Package
+from gateway.reading.pieces import Piece, Unread
+
+
+def read(package: Package) -> Iterator[Piece]:
+    encryption = package.peek(package.find("META-INF/encryption.xml"))
+    locked = {package.find(each.get("URI", "")) for each in encryption.iter("{*}CipherReference")}
+
+    def read_part(name: str) -> Iterator[Piece]:
+        member = package.member(name)
+        # Fonts are listed there too, scrambled so that they cannot be copied.
+        is_locked = name in locked and not member.furniture
+        yield Unread(Reason.ENCRYPTED, "under rights management", name) if is_locked else member
+
+    return package.rest(read_part)

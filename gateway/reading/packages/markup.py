@@ -1,0 +1,137 @@
+"""The text in Microsoft Office's XML: what a page shows, and what it keeps out of sight."""
+
+import re
+from collections.abc import Iterator
+
+from lxml import etree
+
+from gateway.document import Role
+from gateway.reading.cells import print_header, row_text
+from gateway.reading.packages.package import all_text, attributes_of, tag_of
+from gateway.reading.pieces import Piece, Text, on
+from gateway.text.sentences import is_prose
+
+PAGE_BREAK = "\0"
+"""No XML can hold it."""
+
+_RUNS = {"t", "Data"}
+_PARAGRAPHS = {"p", "si", "text", "Text", "Comment"}
+_ROWS = {"tr", "Row"}
+_BREAKS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_PRINTED = {f"{pages}{end}" for pages in ("odd", "even", "first") for end in ("Header", "Footer")}
+_LAYOUT = {"posOffset", "align", "colOff", "rowOff", "Anchor", "AbbreviatedData"}
+_SETTING = re.compile(r"\s*(?:[-\d.]{0,7}|0 0 [\d. ]*|true|false)\s*", re.IGNORECASE)
+_TEXT_ATTRIBUTES = {
+    *("descr", "title", "alt", "tooltip", "display", "instr", "author", "displayName", "userName"),
+    *("prompt", "promptTitle", "error", "errorTitle", "displayText", "comment", "caption"),
+}
+_VALUES = {"docVar": "val", "s": "v", "tag": "val", "tblCaption": "val", "tblDescription": "val"}
+_ESCAPED = re.compile("_x([0-9A-Fa-f]{4})_")
+
+
+class Markup:
+    """`text_of` returns what is shown, and collects the rest."""
+
+    def __init__(self) -> None:
+        self.headers: list[str] = []
+        self.deleted: list[str] = []
+        self.hidden: list[str] = []
+        self._page_break = ""
+
+    def pages_of(self, root: etree._Element) -> Text:
+        """Word notes where its pages last broke. Other programs leave only the forced breaks."""
+        is_exact = next(root.iter("{*}lastRenderedPageBreak"), None) is not None
+        self._page_break = "lastRenderedPageBreak" if is_exact else "br"
+        return numbered_pages(self.text_of(root), is_exact=is_exact)
+
+    def text_of(self, element: etree._Element) -> str:
+        tag = tag_of(element)
+        if tag in _RUNS:
+            return unescaped(all_text(element) if len(element) else element.text or "")
+        if tag == self._page_break and (tag != "br" or "page" in element.values()):
+            return _BREAKS.get(tag, "") + PAGE_BREAK
+        if tag in _BREAKS:  # A tab with attributes only sets a tab stop.
+            return "" if element.attrib and tag == "tab" else _BREAKS[tag]
+        if tag in ("text", "Text") and next(element.iter("{*}t"), None) is None:
+            return f"\n\n{all_text(element)}\n\n"
+        if tag == "property":
+            self.hidden.append(f"{element.get('name')}:\t{all_text(element)}")
+            return ""
+        if tag == "ser":  # A chart's series.
+            self.hidden += map(all_text, element.iter("{*}t"))
+            return table_row([all_text(value) for value in element.iter("{*}v")])
+        self._collect(tag, element)
+        children = [self.text_of(child) for child in element]
+        if tag in _ROWS:
+            return table_row(children)
+        if tag in _PARAGRAPHS:
+            if self.deleted and self.deleted[-1] != "\n\n":
+                self.deleted.append("\n\n")
+            return f"\n\n{''.join(children)}\n\n"
+        # A text box is saved twice, for new programs and for old.
+        return "".join(dict.fromkeys(children) if tag == "AlternateContent" else children)
+
+    def asides(self, role: Role, label: str, place: str = "") -> Iterator[Piece]:
+        yield Text.listing(self.headers, Role.HEADER, "header", place)
+        yield Text("".join(self.deleted), Role.HIDDEN, "deleted", on(place))
+        role = Role.METADATA if role is Role.METADATA else Role.HIDDEN
+        yield Text.listing(self.hidden, role, label or "hidden", place)
+
+    def _collect(self, tag: str, element: etree._Element) -> None:
+        if tag == "delText":
+            self.deleted.append(element.text or "")
+        elif tag in _PRINTED:
+            self.headers.append(print_header(element.text or ""))
+        elif (text := element.text) and (tag == "v" or not _is_setting(tag, text)):
+            self.hidden.append(unescaped(text))
+        if element.tail:
+            self.hidden.append(element.tail)
+        if tag and element.attrib:
+            self._collect_attributes(tag, attributes_of(element))
+
+    def _collect_attributes(self, tag: str, said: dict[str, str]) -> None:
+        if tag == "textpath":  # A watermark.
+            self.headers.append(said.pop("string", ""))
+        elif tag in ("Header", "Footer"):
+            self.headers.append(print_header(said.pop("Data", "")))
+        elif tag == "Relationship" and said.get("TargetMode") == "External":
+            self.hidden.append(said.pop("Target", ""))
+        elif tag == "label":  # A sensitivity label.
+            self.hidden.append("\t".join(f"{name}={value}" for name, value in said.items()))
+        self.hidden += [
+            unescaped(value)
+            for name, value in said.items()
+            if name in _TEXT_ATTRIBUTES or name == _VALUES.get(tag) or is_prose(value)
+        ]
+
+
+def read_markup(root: etree._Element, role: Role, label: str, place: str = "") -> Iterator[Piece]:
+    markup = Markup()
+    yield Text(tidy(markup.text_of(root)), role, label, on(place))
+    yield from markup.asides(role, label, place)
+
+
+def _is_setting(tag: str, text: str) -> bool:
+    return tag in _LAYOUT or bool(_SETTING.fullmatch(text))
+
+
+def table_row(cells: list[str]) -> str:
+    """A row that runs over a page has a break in each of its cells."""
+    breaks = PAGE_BREAK * max((cell.count(PAGE_BREAK) for cell in cells), default=0)
+    return f"{breaks}\n\n{row_text(cell.replace(PAGE_BREAK, '') for cell in cells)}\n\n"
+
+
+def numbered_pages(text: str, *, is_exact: bool) -> Text:
+    pages = tidy(text).split(PAGE_BREAK)
+    if len(pages) == 1:
+        return Text(pages[0])
+    doubt = "" if is_exact else " or later"
+    return Text.paged((f"page {number}{doubt}", page) for number, page in enumerate(pages, start=1))
+
+
+def tidy(text: str) -> str:
+    return re.sub(r"\n{3,}", "\n\n", text).strip()
+
+
+def unescaped(text: str) -> str:
+    return _ESCAPED.sub(lambda code: chr(int(code[1], 16) or 32), text) if "_x" in text else text

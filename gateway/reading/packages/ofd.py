@@ -1,0 +1,69 @@
+"""OFD (GB/T 33190), the fixed-layout format of Chinese invoices and official documents."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import PurePosixPath
+
+from lxml import etree
+
+from gateway.document import Reason, Role
+from gateway.reading.packages.markup import read_markup
+from gateway.reading.packages.package import Package, all_text, parsed
+from gateway.reading.pieces import Piece, Text, Unread, guarded, on
+from gateway.text.lines import Run, laid_out
+
+_SEALS = re.compile(r".*(?:SignedValue\.dat|SignValue\.dat|\.esl)", re.IGNORECASE)
+_ESCAPED = re.compile(r"\\([0-9A-Fa-f]{4})")
+
+
+def read(package: Package) -> Iterator[Piece]:
+    if package.find("Encryptions.xml"):
+        yield Unread(Reason.ENCRYPTED, "an encrypted OFD")
+    index = package.peek(package.find("OFD.xml"))
+    documents = filter(None, (package.find(all_text(each)) for each in index.iter("{*}DocRoot")))
+    listed = (
+        package.find(page.get("BaseLoc", ""), name)
+        for name in documents
+        for page in package.peek(name).iterfind("{*}Pages/{*}Page")
+    )
+    pages: list[tuple[str, str]] = []
+    for number, name in enumerate(dict.fromkeys(filter(None, listed)), start=1):
+        yield from guarded(_page(package, name, f"page {number}", pages), name)
+    yield Text.paged(pages)
+    yield from package.rest(partial(_read_part, package))
+
+
+def _page(package: Package, name: str, place: str, pages: list[tuple[str, str]]) -> Iterator[Piece]:
+    root = parsed(package.take(name))
+    pages.append((place, _drawn_text(root) + "\n"))
+    yield from read_markup(root, Role.HIDDEN, "hidden", place)
+
+
+def _read_part(package: Package, name: str) -> Iterator[Piece]:
+    member = package.member(name, furniture=bool(_SEALS.fullmatch(name)))
+    if b"ofdspec.org" not in member.data[:1024] or not name.lower().endswith(".xml"):
+        yield member
+        return
+    root, label = parsed(member.data), PurePosixPath(name).stem
+    # Templates and annotations are drawn behind or over the pages, as stamps and watermarks are.
+    yield Text(_drawn_text(root), Role.HEADER, label, on(member.place))
+    yield from read_markup(root, Role.METADATA, label)
+
+
+def _drawn_text(root: etree._Element) -> str:
+    """Takes the text out of the tree."""
+    runs = []
+    for each in root.iter("{*}TextObject"):
+        left, top, *_ = (*map(float, each.get("Boundary", "").split()), 0, 0)
+        scale = abs(float(each.get("CTM", "1").split()[0])) or 1
+        for code in each.iter("{*}TextCode"):
+            text = _ESCAPED.sub(lambda escape: chr(int(escape[1], 16)), code.text or "")
+            x, y, size = (scale * float(one) for one in _measures(each, code))
+            runs.append(Run(text, left + x, top + y, size))
+            code.text = None
+    return laid_out(runs)
+
+
+def _measures(text_object: etree._Element, code: etree._Element) -> tuple[str, str, str]:
+    return code.get("X") or "0", code.get("Y") or "0", text_object.get("Size") or "0"

@@ -1,0 +1,96 @@
+"""Word, Excel and PowerPoint since 2007, and their kin: every part of the package."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import PurePosixPath
+
+from gateway.document import Reason, Role
+from gateway.reading.packages import xlsb, xlsx
+from gateway.reading.packages.markup import Markup, read_markup, tidy
+from gateway.reading.packages.package import Package, parsed
+from gateway.reading.packages.relations import place_all, related
+from gateway.reading.pieces import Piece, Text, Unread, guarded, unread_for
+
+_ROLES = (
+    (re.compile(r"word/(?:header|footer)\d*\.xml"), Role.HEADER),
+    (re.compile(r"(?!.*\.rels)\w+/(?:comments|threadedComments|notesSlides).*"), Role.COMMENT),
+    (re.compile(r"(?:docProps|customXml|docMetadata|_xmlsignatures)/.*"), Role.METADATA),
+)
+_XML = re.compile(r".*\.(?:xml|rels|vml|psmdcp)(?:~\d+)?", re.IGNORECASE)
+_MASTER = re.compile(r"ppt/\w+(?:Master|Layout)s/[^/]+")
+_MAIN = re.compile(r"word/document\d*\.xml|xl/workbook\.(?:xml|bin)|ppt/presentation\.xml", re.I)
+
+
+def read(package: Package) -> Iterator[Piece]:
+    for name in filter(_MAIN.fullmatch, package.names):
+        yield from guarded(_main_text(package, name), name)
+    yield from package.rest(partial(read_part, package))
+    yield from _missing(package)
+
+
+def read_part(package: Package, name: str) -> Iterator[Piece]:
+    if xlsb.is_part(name):
+        yield from xlsb.read_part(package, name)
+    elif _XML.fullmatch(name) and "/embeddings/" not in name:
+        yield from _xml_part(package, name)
+    else:
+        yield package.member(name)
+
+
+def _xml_part(package: Package, name: str) -> Iterator[Piece]:
+    role = next((role for names, role in _ROLES if names.fullmatch(name)), Role.BODY)
+    member = package.member(name)
+    try:
+        root = parsed(member.data)
+    except Exception as error:
+        # Excel itself writes VML that is not well-formed. Read as text, nothing of it is lost.
+        if member.data and not name.endswith(".vml"):
+            yield unread_for(error, name)
+        yield member
+    else:
+        yield from read_markup(root, role, PurePosixPath(name).stem, member.place)
+
+
+def _main_text(package: Package, name: str) -> Iterator[Piece]:
+    match PurePosixPath(name.lower()).parts[0], name.endswith(".bin"):
+        case "xl", True:
+            yield from xlsb.read(package, name)
+        case "xl", False:
+            yield from xlsx.read(package, name)
+        case "ppt", _:
+            yield from _slides(package, name)
+        case _ if len(root := package.peek(name)):
+            package.mark_read(name)
+            markup = Markup()
+            yield markup.pages_of(root)
+            yield from markup.asides(Role.BODY, "")
+
+
+def _slides(package: Package, presentation: str) -> Iterator[Piece]:
+    parts, slides = related(package, presentation), []
+    for number, listed in enumerate(package.peek(presentation).iter("{*}sldId"), start=1):
+        name = next((parts[each] for each in map(str, listed.values()) if each in parts), "")
+        if package.is_unread(name) and len(root := package.peek(name)):
+            package.mark_read(name)
+            place_all(package, name, place := f"slide {number}")
+            markup = Markup()
+            slides.append((place, tidy(markup.text_of(root)) + "\n\n"))
+            yield from markup.asides(Role.BODY, "", place)
+    yield Text.paged(slides)
+    # Together, as dozens of layouts repeat the same prompts.
+    markup, paragraphs = Markup(), []
+    for name in filter(_MASTER.fullmatch, package.names):
+        if len(root := package.peek(name)):
+            package.mark_read(name)
+            paragraphs += markup.text_of(root).split("\n\n")
+    yield Text.listing(paragraphs, Role.HEADER, "masters")
+    yield from markup.asides(Role.HEADER, "masters")
+
+
+def _missing(package: Package) -> Iterator[Unread]:
+    """A package whose main part is gone would pass as empty."""
+    for each in package.peek(package.find("_rels/.rels")).iter("{*}Relationship"):
+        is_main = each.get("Type", "").endswith("/officeDocument")
+        if is_main and not package.find(each.get("Target", "")):
+            yield Unread(Reason.DAMAGED, "its main part is missing")

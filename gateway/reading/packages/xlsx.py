@@ -1,0 +1,133 @@
+"""The cells of an Excel workbook, row by row, in hidden sheets too."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from lxml import etree
+
+from gateway.document import Role
+from gateway.reading.cells import BUILT_IN_FORMATS, number_text, sheet_text
+from gateway.reading.packages.markup import Markup, unescaped
+from gateway.reading.packages.package import (
+    SAFELY,
+    Package,
+    all_text,
+    attributes_of,
+    refuse_entities,
+    tag_of,
+)
+from gateway.reading.packages.relations import place_all, related
+from gateway.reading.pieces import Piece, Text, guarded
+
+_MOST_EXACT_DIGITS = 15
+
+
+@dataclass
+class Workbook:
+    """What the sheets share."""
+
+    from_1904: bool = False
+    formats: list[str] = field(default_factory=list)
+    """By style."""
+    strings: list[str] = field(default_factory=list)
+    _shown: set[int] = field(default_factory=set)
+
+    def string(self, index: int) -> str:
+        self._shown.add(index)
+        return self.strings[index]
+
+    def number(self, value: float, style: int) -> str:
+        number_format = self.formats[style] if style < len(self.formats) else ""
+        return number_text(value, number_format, from_1904=self.from_1904)
+
+    def unused_strings(self) -> Text:
+        """Some programs keep the text of cells that were cleared."""
+        unused = (text for index, text in enumerate(self.strings) if index not in self._shown)
+        return Text.listing(unused, Role.HIDDEN, "unused")
+
+
+def read(package: Package, name: str) -> Iterator[Piece]:
+    root, parts, book = package.peek(name), related(package, name), Workbook()
+    book.from_1904 = any(
+        each.get("date1904") in ("1", "true") for each in root.iter("{*}workbookPr")
+    )
+    book.formats = _formats(package.peek(package.find("styles.xml", name)))
+    if strings := package.find("sharedStrings.xml", name):
+        yield from guarded(_load_strings(package, strings, book), strings)
+    sheets = [attributes_of(each) for each in root.iter("{*}sheet")]
+    yield Text.listing((each.get("name", "") for each in sheets), Role.NAME, "sheets")
+    for each in sheets:
+        if package.is_unread(part := parts.get(each.get("id", ""), "")):
+            place_all(package, part, f"sheet {each.get('name', '')}")
+            yield from guarded(_sheet(package, part, each.get("name", ""), book), part)
+    yield book.unused_strings()
+
+
+def _formats(styles: etree._Element) -> list[str]:
+    known = {str(number): code for number, code in BUILT_IN_FORMATS.items()}
+    for each in styles.iterfind("{*}numFmts/{*}numFmt"):
+        known[each.get("numFmtId", "")] = each.get("formatCode", "")
+    return [known.get(xf.get("numFmtId", ""), "") for xf in styles.iterfind("{*}cellXfs/{*}xf")]
+
+
+def _load_strings(package: Package, name: str, book: Workbook) -> Iterator[Piece]:
+    markup = Markup()
+    for item in _each("si", package.take(name), markup):
+        book.strings.append(_string(item, markup))
+    yield from markup.asides(Role.BODY, "")
+
+
+def _sheet(package: Package, part: str, name: str, book: Workbook) -> Iterator[Piece]:
+    markup = Markup()
+    rows = (
+        [_cell(cell, book, markup) for cell in row if len(cell)]
+        for row in _each("row", package.take(part), markup)
+    )
+    yield from sheet_text(name, rows, package.budget)
+    yield from markup.asides(Role.BODY, "", package.places[part])
+
+
+def _each(tag: str, data: bytes, markup: Markup) -> Iterator[etree._Element]:
+    """One at a time, as a sheet's tree is ten times its size. The rest goes to `markup`."""
+    parser = etree.iterparse(io.BytesIO(data), tag=f"{{*}}{tag}", **SAFELY)  # type: ignore[call-overload]
+    for _, element in parser:
+        yield element
+        element.clear(keep_tail=True)
+    refuse_entities(parser.root)
+    for each in list(parser.root.iter(f"{{*}}{tag}")):
+        markup.hidden += filter(None, [each.tail])
+        each.getparent().remove(each)
+    markup.hidden.append(markup.text_of(parser.root))
+
+
+def _string(item: etree._Element, markup: Markup) -> str:
+    if len(item) == 1 and not len(item[0]):
+        return unescaped(item[0].text or "")
+    markup.hidden += [all_text(each) for each in item if tag_of(each) == "rPh"]  # Furigana.
+    return "".join(markup.text_of(each) for each in item if tag_of(each) != "rPh")
+
+
+def _cell(cell: etree._Element, book: Workbook, markup: Markup) -> str:
+    value = formula = ""
+    for child in cell:
+        match tag_of(child):
+            case "v":
+                value = child.text or ""
+            case "f":
+                formula = child.text or ""
+            case _:
+                return _string(child, markup)
+    if '"' in formula:
+        markup.hidden.append(formula)
+    kind = cell.get("t", "n")
+    if not value:
+        return ""
+    if kind == "s":
+        return book.string(int(value))
+    if kind != "n" or (len(value) > _MOST_EXACT_DIGITS and value.isdigit()):
+        return unescaped(value)
+    try:
+        return book.number(float(value), int(cell.get("s", "0")))
+    except ValueError:
+        return value

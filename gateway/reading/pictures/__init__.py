@@ -1,0 +1,1 @@
+"""Pictures. Readers decode them, and another process recognises their text."""

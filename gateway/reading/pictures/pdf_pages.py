@@ -1,0 +1,57 @@
+"""What a person could read on a PDF's page that is not in its text."""
+
+import re
+from collections.abc import Iterator
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from gateway.reading.limits import Budget
+from gateway.reading.pictures import pixels
+from gateway.reading.pieces import Piece
+
+_UNMAPPED_GLYPH = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
+_UNMAPPED_SHARE = 0.2
+_MOST_APART = 6
+"""More pictures than this on a page are the strips or the glyphs of one scan."""
+_SEGMENTS_OF_A_LETTER = 12
+_OUTLINED_SEGMENTS = 150
+_DEEPEST_FORM = 64
+_DOTS_A_POINT = 200 / 72
+
+
+def pictures_on(document: pdfium.PdfDocument, index: int, budget: Budget) -> Iterator[Piece]:
+    """Pictures are taken one by one, so that a logo is read once and a covered one is read too."""
+    budget.check_time()
+    page, place = document[index], f"page {index + 1}"
+    try:
+        objects = list(page.get_objects(max_depth=_DEEPEST_FORM))
+        images = [each for each in objects if each.type == raw.FPDF_PAGEOBJ_IMAGE]
+        for each in images:
+            pixels.check_size(*each.get_px_size(), budget)
+        if len(images) > _MOST_APART or _is_drawn(page, objects):
+            scale = min(_DOTS_A_POINT, 2 * pixels.LONGEST / max(*page.get_size(), 1))
+            yield from pixels.pixels_of(page.render(scale).to_pil(), "picture", place)
+            return
+        for each in images:
+            if pixels.could_hold_text(*each.get_px_size()):
+                picture = each.get_bitmap(render=True).to_pil()
+                turned = picture.rotate(-page.get_rotation(), expand=True)
+                yield from pixels.pixels_of(turned, "picture", place)
+    finally:
+        page.close()
+
+
+def _is_drawn(page: pdfium.PdfPage, objects: list[pdfium.PdfObject]) -> bool:
+    """Whether its letters are outlines, or in a font that does not say which they are."""
+    text = page.get_textpage()
+    said = text.get_text_range()
+    unmapped = len(_UNMAPPED_GLYPH.findall(said))
+    sampled = range(0, len(said), len(said) // 50 + 1)
+    unknown = sum(raw.FPDFText_HasUnicodeMapError(text, at) == 1 for at in sampled)
+    if unmapped > _UNMAPPED_SHARE * len(said) or unknown > _UNMAPPED_SHARE * len(sampled):
+        return True
+    counts = (
+        raw.FPDFPath_CountSegments(each) for each in objects if each.type == raw.FPDF_PAGEOBJ_PATH
+    )
+    return sum(each for each in counts if each >= _SEGMENTS_OF_A_LETTER) > _OUTLINED_SEGMENTS

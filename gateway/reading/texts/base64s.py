@@ -1,0 +1,79 @@
+"""Tells base64 that holds text or a file from the keys, hashes and ids that look the same."""
+
+import binascii
+import re
+from collections.abc import Iterator
+
+from gateway.reading.pieces import Member
+from gateway.text.view import Span
+
+_DIGIT = "[A-Za-z0-9+/_-]"
+# Its lines may be quoted in a reply, or have become words or paragraphs of a page.
+_BLOCK = re.compile(
+    rf"(?<!{_DIGIT})(?={_DIGIT}{{12}})(?:{_DIGIT}{{40,}}+[\s>]{{1,12}}+(?={_DIGIT}{{40}}))*+"
+    rf"(?:{_DIGIT}{{40,}}+(?P<last>[\s>]{{1,12}}+{_DIGIT}{{1,39}}+(?==|[ \t]*+(?:\n|\Z)))?"
+    rf"|{_DIGIT}++)={{0,2}}"
+)
+_MIXED = re.compile(r"(?=.{0,200}[A-Z])(?=.{0,200}[a-z\d])(?=.{0,200}[g-zG-Z])", re.DOTALL)
+_FROM_URL_SAFE = str.maketrans("-_", "+/", ">=")
+_A_FILE = re.compile(
+    rb"(?s:.{8})?PK\x03\x04|%PDF-|\xd0\xcf\x11\xe0|\x89PNG|\xff\xd8\xff[\xdb\xe0-\xee]|GIF8|II\*\x00|RIFF"
+    rb"|Rar!|7z\xbc\xaf|\xfd7zX|BZh.1|\x1f\x8b\x08[\x00\x08]|Salted__|\xff\xfe.[\0N-\x9f].[\0N-\x9f]"
+)
+_LONG = 1024
+"""Bytes. Shorter texts are gathered into one member, and stay in the text around them."""
+_LARGEST_KEY = 8192
+_TELLS_GBK = 100
+
+
+def find(text: str, *, is_strict: bool) -> Iterator[tuple[Span, Member]]:
+    """Each with the span to take out. If `is_strict`, a large blob of unknown kind is a gap."""
+    short: dict[str, None] = {}
+    first = 0
+    for block in _BLOCK.finditer(text):
+        if not _MIXED.match(block[0]):
+            continue
+        # The last short line may be a word of the text that follows.
+        ends = [block.end(), block.start("last")] if block["last"] else [block.end()]
+        readings = [(end, _decoded(text[block.start() : end])) for end in ends]
+        end, data = next((each for each in readings if _as_text(each[1])), readings[0])
+        plain = _as_text(data)
+        is_armoured = "-----BEGIN" in text[max(0, block.start() - 200) : block.start()]
+        is_blob = (
+            len(data) > _LARGEST_KEY and is_strict and not is_armoured and _is_random(block[0])
+        )
+        if plain and len(data) < _LONG:
+            first = first if short else block.start()
+            short[plain] = None
+        elif plain or is_blob or _A_FILE.match(data):
+            # The last line stays, in case it was a word.
+            end = ends[-1] if len(data) >= _LONG else block.start()
+            yield (block.start(), end), Member.inner("base64", data, furniture=not is_strict)
+    if short:
+        data = "\n\n".join(short).encode()
+        yield (first, first), Member("base64", data, named_by_sender=False, charset="utf-8")
+
+
+def _decoded(block: str) -> bytes:
+    digits = "".join(block.translate(_FROM_URL_SAFE).split())
+    return binascii.a2b_base64((digits[:-1] if len(digits) % 4 == 1 else digits) + "==")
+
+
+def _is_random(block: str) -> bool:
+    """Unlike a list of paths or of long names, or a gene."""
+    widths = {len(line) for line in block.replace(">", " ").split()[1:-1]}
+    return len(set(block[:4096])) >= 64 and (
+        len(widths) == 0 or (len(widths) == 1 and min(widths) >= 60)
+    )
+
+
+def _as_text(data: bytes) -> str:
+    """Strict, and so not left to detection: nearly any few bytes are text in some encoding."""
+    chinese = "gbk" if len(data) > _TELLS_GBK else "gb2312"
+    for encoding in ("utf-16-le",) if data[1:8:2] == bytes(4) else ("utf-8", chinese):
+        try:
+            text = data.decode(encoding).removeprefix("\ufeff")
+        except UnicodeDecodeError:
+            continue
+        return text if "".join(text[:_LONG].split()).isprintable() else ""
+    return ""

@@ -1,0 +1,107 @@
+"""Files and text that were pasted into other text, as base64, uuencode or stray MIME parts."""
+
+import binascii
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate
+
+from gateway.document import Reason, Role
+from gateway.reading.pieces import Member, Piece, Text, Unread
+from gateway.reading.texts import base64s
+from gateway.text.view import Span
+
+_UNREADABLE = (
+    ("-----BEGIN PGP MESSAGE-----", Unread(Reason.ENCRYPTED, "armoured")),
+    ("-----BEGIN AGE ENCRYPTED FILE-----", Unread(Reason.ENCRYPTED, "armoured")),
+    ("(This file must be converted with BinHex", Unread(Reason.UNSUPPORTED, "BinHex")),
+    ("=ybegin line=", Unread(Reason.UNSUPPORTED, "yEnc")),
+)
+_UUENCODED = re.compile(r"begin [0-7]{3,4} ([^\n]{1,300})\n+((?:[!-M][ -`]*+(?:\n+|\Z))++)")
+_ENCODED_PART = re.compile(
+    r"^content-transfer-encoding: *(?:base64[ \t]*\n(?:.+\n){0,30}+\n+(?=[a-z\d+/]{8,}=* *$)"
+    r"|quoted-printable[ \t]*\n(?:.+\n){0,30}+\n)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_CONTENT_HEADERS = re.compile(
+    r"^(?:content-[\w-]+:.*\n(?:[ \t].*\n)*+)++\Z", re.IGNORECASE | re.MULTILINE
+)
+_LONGEST_HEADERS = 2000
+
+Found = Iterator[tuple[Span, Member]]
+
+
+def decoded_blocks(piece: Text) -> tuple[Text, list[Piece]]:
+    """The text without its long encoded blocks, which no detector can read, and what they hold."""
+    if piece.role is Role.ROUTING:
+        return piece, []
+    inside: list[Piece] = [
+        unread for start, unread in _UNREADABLE if _opens_a_line(start, piece.text)
+    ]
+    # Programs keep their own blobs in headers and properties.
+    is_strict = piece.role is not Role.METADATA
+    for find in (
+        _stray_mime_parts,
+        _uuencoded,
+        lambda text: base64s.find(text, is_strict=is_strict),
+    ):
+        found = list(find(piece.text))
+        inside += [replace(member, place=_place_at(piece, span[0])) for span, member in found]
+        piece = _without(piece, [span for span, _ in found if span[1] > span[0]])
+    return piece, inside
+
+
+def _opens_a_line(start: str, text: str) -> bool:
+    return start in text and bool(re.search(rf"^[> ]*{re.escape(start)}", text, re.MULTILINE))
+
+
+def _stray_mime_parts(text: str) -> Found:
+    """A broken header or boundary leaves a mail's parts in its body. Clients may find them."""
+    done = 0
+    while encoded := _ENCODED_PART.search(text, done):
+        above = text[max(done, encoded.start() - _LONGEST_HEADERS) : encoded.start()]
+        headers = _CONTENT_HEADERS.search(above)
+        end = text.find("\n--", encoded.end())
+        done = len(text) if end < 0 else end
+        part = (headers[0] if headers else "") + text[encoded.start() : done]
+        member = Member("part", part.encode(errors="replace"), False, "message/rfc822")
+        yield (encoded.start(), done), member
+
+
+def _uuencoded(text: str) -> Found:
+    for block in _UUENCODED.finditer(text):
+        chunks, end = [], block.start(2)
+        for line in block[2].splitlines(keepends=True):
+            # Some encoders add a check character, and some mail systems drop the last spaces.
+            length = 1 + ((ord(line[0]) - 32) * 4 + 2) // 3
+            if line.strip():
+                if abs(len(line.rstrip()) - length) > 4 and not line.startswith("M"):
+                    break
+                chunks.append(binascii.a2b_uu(line.rstrip("\n")[:length]))
+            end += len(line)
+        if chunks:
+            yield (block.start(2), end), Member(block[1].strip(), b"".join(chunks))
+
+
+def _place_at(piece: Text, position: int) -> str:
+    index = bisect_right(piece.places, position, key=lambda place: place[0])
+    return piece.places[index - 1][1] if index else ""
+
+
+def _without(piece: Text, spans: list[Span]) -> Text:
+    if not spans:
+        return piece
+    starts, ends = zip(*spans, strict=True)
+    kept = list(zip((0, *ends), (*starts, len(piece.text)), strict=True))
+    removed = [0, *accumulate(end - start - 1 for start, end in spans)]
+
+    def cut(text: str) -> str:
+        return "\n".join(text[start:end] for start, end in kept) if text else ""
+
+    def moved(position: int) -> int:
+        index = bisect_right(ends, position)
+        return min(position, starts[index] if index < len(starts) else position) - removed[index]
+
+    places = tuple((moved(start), place) for start, place in piece.places)
+    return replace(piece, text=cut(piece.text), seen=cut(piece.seen), places=places)

@@ -1,0 +1,52 @@
+"""Plain text, which is also how CSV, JSON and source code are read."""
+
+import re
+from collections.abc import Iterator
+
+import orjson
+
+from gateway.document import Reason
+from gateway.reading import binary
+from gateway.reading.charsets import decode
+from gateway.reading.limits import MEGABYTE, Budget
+from gateway.reading.pieces import Member, Piece, Text, Unread
+from gateway.reading.texts.tables import as_table
+
+_JSON_START = re.compile(r"\s*[\[{]")
+_JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\[\\"/nrt])+')
+_MOST_ZEROS = 0.01
+_MOST_BYTES_A_CHARACTER = 4
+
+
+def read(member: Member, budget: Budget) -> Iterator[Piece]:
+    text = text_of(member, budget)
+    if text is None:
+        yield from binary.read(member, budget)
+    elif _JSON_START.match(text):
+        yield Text(_JSON_ESCAPES.sub(_unescaped, text))
+    else:
+        yield Text(text, seen=as_table(text, member))
+        if text.startswith("%!PS"):
+            yield Unread(Reason.UNSUPPORTED, "PostScript, which Outgate does not read")
+
+
+def text_of(member: Member, budget: Budget) -> str | None:
+    """With one kind of line end. None if it is not text."""
+    data = member.data
+    if b"\0" not in data[:64]:
+        data = data.rstrip(b"\0\x1a")  # Old programs pad a text.
+    # Encoded blocks are taken out of a text before it is counted, so it may be as large as a mail.
+    if len(data) > budget.limits.message_mb * MEGABYTE:
+        budget.expect("characters", len(data) // _MOST_BYTES_A_CHARACTER)
+    text = decode(data, member.charset) if data else ""
+    # Any bytes that are half zeros pass for UTF-16.
+    if text is None or text.count("\0") > 2 + _MOST_ZEROS * len(text):
+        return None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _unescaped(escapes: re.Match[str]) -> str:
+    try:
+        return str(orjson.loads(f'"{escapes[0]}"'))
+    except orjson.JSONDecodeError:  # Half of a surrogate pair.
+        return escapes[0]

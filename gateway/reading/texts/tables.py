@@ -1,0 +1,56 @@
+"""Separated values. Detectors see the same rows and cells whatever the separator and quoting."""
+
+import re
+from collections import Counter
+
+from gateway.reading.pieces import Member
+
+_SEPARATORS = "\t;|,"
+_UNSEEN = "\u200b"
+"""The normalised view drops it."""
+_HEAD = 2**16
+_ENOUGH_ROWS = 0.6
+"""The rest may be a title, notes and totals."""
+_ROWS_IN_A_BODY = 3
+
+
+def as_table(text: str, member: Member) -> str:
+    """With tabs between its cells, character for character. Empty if it is no table."""
+    head = text[:_HEAD]
+    is_named = member.name.lower().endswith((".csv", ".tsv")) or member.media_type == "text/csv"
+    is_body = member.media_type == "text/plain" and not member.named_by_sender
+    best, best_share = "", 0.0
+    for separator in _SEPARATORS:
+        count = head.count(separator)
+        # In prose a space follows.
+        if not count or (
+            not is_named and separator in ",;" and head.count(f"{separator} ") > count / 2
+        ):
+            continue
+        seen = _tabbed(head if separator == "\t" else head.replace("\t", " "), separator)
+        widths = Counter(line.count("\t") for line in seen.split("\n") if line.strip())
+        rows = max((count for width, count in widths.items() if width), default=0)
+        share = rows / (widths.total() or 1)
+        enough = (
+            rows >= _ROWS_IN_A_BODY and share == 1
+            if is_body
+            else rows > 1 and share >= _ENOUGH_ROWS
+        )
+        if share > best_share and (is_named or enough):
+            best, best_share = separator, share
+    return _tabbed(text, best) if best else ""
+
+
+def _tabbed(text: str, separator: str) -> str:
+    edge = rf"[^{re.escape(separator)}\n]"
+    # Exports write ="0123", so that Excel keeps the digits as they are.
+    text = re.sub(
+        rf'=(?<!{edge}=)"([^"\n{re.escape(separator)}]*)"', rf"{_UNSEEN * 2}\1{_UNSEEN}", text
+    )
+    pieces = re.split(rf'"(?<!{edge}")((?:[^"]++|"")*+)"(?!{edge})', text)
+    pieces[::2] = [each.replace(separator, "\t") for each in pieces[::2]]
+    pieces[1::2] = [
+        each.replace('""', f'{_UNSEEN}"').replace("\n", " ").replace("\t", " ")
+        for each in pieces[1::2]
+    ]
+    return _UNSEEN.join(pieces)

@@ -1,0 +1,50 @@
+"""XML. Office's and OpenDocument's single-file formats are documents, and any other is text."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from gateway.document import Role
+from gateway.reading import binary
+from gateway.reading.limits import Budget
+from gateway.reading.packages import opendocument
+from gateway.reading.packages.markup import read_markup
+from gateway.reading.packages.package import parsed
+from gateway.reading.pieces import Member, Piece, Text, UnreadableError
+from gateway.reading.texts.plain import text_of
+
+_START = re.compile(rb"[\xef\xbb\xbf\xff\xfe\s]*<(?:\?xml|[\w:.-]+(?:\s[^<>]*)?>\s*<[\w!])")
+_OFFICE = re.compile(r"schemas(?:\.openxmlformats\.org/|[.-]microsoft[.-]com[/:]office[/:])")
+_OPENDOCUMENT = "urn:oasis:names:tc:opendocument"
+_MARKUP = re.compile(r"</?[^\W\d][\w:.-]*+ ?/?>?|<!\[CDATA\[|\]\]>|(?<=[\"'])\s?/?>|<!--|-->")
+_HEAD = 4096
+
+
+def matches(member: Member) -> bool:
+    # Without its zero bytes, UTF-16 markup looks like any other.
+    return member.media_type != "text/plain" and (
+        member.media_type.endswith("xml")
+        or bool(_START.match(member.data[:_HEAD].replace(b"\0", b"")))
+    )
+
+
+def read(member: Member, budget: Budget) -> Iterator[Piece]:
+    text = text_of(member, budget)
+    if text is None:
+        yield from binary.read(member, budget)
+        return
+    try:
+        if _OPENDOCUMENT in text[:_HEAD]:
+            yield from opendocument.read_xml(parsed(member.data))
+        elif _OFFICE.search(text, 0, _HEAD):
+            yield from read_markup(parsed(member.data), Role.BODY, "")
+        else:
+            yield _as_text(text)
+    except UnreadableError:
+        yield _as_text(text)
+
+
+def _as_text(source: str) -> Text:
+    """Nothing is parsed, so no entity is resolved. Detectors see each value on its own line."""
+    text = html.unescape(source)
+    return Text(text, seen=_MARKUP.sub(lambda markup: "\n" * len(markup[0]), text))
