@@ -25,6 +25,7 @@ lint: .venv/dev.installed
 
 benchmarks: .venv/dev.installed
 	$(BIN)/python -m benchmarks.real_mail $(DATA)
+	$(BIN)/python -m benchmarks.reading $(DATA)
 	$(BIN)/python -m benchmarks.rule_evidence $(DATA)
 	$(BIN)/python -m benchmarks.levels $(DATA)
 

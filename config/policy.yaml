@@ -57,7 +57,7 @@ limits:
   unpacked_mb: 1024
   members: 10000           # attachments and files in archives
   depth: 16                # of nesting
-  characters: 20000000
+  characters: 60000000
   sentences: 30000         # scored by the rules and the level model
   pictures: 300            # distinct ones, for OCR; a scanned page is one
   megapixels: 120          # of one picture

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from itertools import islice
 from operator import itemgetter
 from typing import Self
 
@@ -91,11 +92,22 @@ class Part:
     """Where `text` starts in the whole part, if this is a cut from one."""
 
     @classmethod
-    def of(cls, name: str, role: Role, text: str, places: Places = (), seen: str = "") -> Self:
-        """`seen` is the text as detectors should see it, character for character."""
+    def of(
+        cls,
+        name: str,
+        role: Role,
+        text: str,
+        places: Places = (),
+        seen: str = "",
+        most_sentences: int | None = None,
+    ) -> Self:
+        """`seen` is the text as detectors should see it, character for character. A part with more
+        than `most_sentences` will not be scored, so it is cut no further than shows that.
+        """
         view = normalise(seen or text)
-        sentences = () if role is Role.ROUTING else tuple(split_sentences(view.text))
-        return cls(name, role, text, view, sentences, places)
+        sentences = () if role is Role.ROUTING else split_sentences(view.text)
+        enough = None if most_sentences is None else most_sentences + 1
+        return cls(name, role, text, view, tuple(islice(sentences, enough)), places)
 
     def place_at(self, position: int) -> tuple[int, str | None]:
         """The start and label of the page, sheet or slide that holds a position of the text."""

@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import pytest
@@ -6,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from gateway.inspection import Inspector
 from gateway.policy.loading import load_configuration
-from tests.making import configure
+from tests.making import configure, missing
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
@@ -29,7 +28,7 @@ def _no_outside_configuration(monkeypatch):
 @pytest.fixture(scope="session")
 def shared():
     if not SHARED.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{SHARED} is absent")
+        missing(SHARED)
     return SHARED
 
 

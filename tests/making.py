@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import io
 import json
+import os
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -11,6 +13,7 @@ from email.message import EmailMessage
 from pathlib import Path
 
 import docx
+import pytest
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfgen.canvas import Canvas
@@ -57,6 +60,18 @@ def document(message, **limits):
 
 def texts(message):
     return {part.name: part.text for part in document(message).parts}
+
+
+def gaps(message, **limits):
+    return [(gap.part, gap.reason) for gap in document(message, **limits).gaps]
+
+
+def missing(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is absent")
+
+
+def program(name):
+    return shutil.which(name) or missing(name)
 
 
 def zipped(members, encrypted=False):

@@ -85,6 +85,25 @@ async def test_a_fault_costs_one_message_a_gap_and_the_others_nothing(tmp_path, 
     assert [(each.action, each.gaps) for each in verdicts] == [(Action.BLOCK, ())] * 4
 
 
+@pytest.mark.usefixtures("faults")
+@pytest.mark.parametrize(("word", "reason"), [("SEGFAULTS", "failed"), ("HANGS", "timeout")])
+async def test_an_attachment_that_kills_its_reader_does_not_hide_the_rest(tmp_path, word, reason):
+    message = mail(attach={"a.bin": f"READER-{word}".encode(), "b.txt": STAMPED.encode()})
+    async with running(tmp_path, detectors=NO_RULES, limits={"read_seconds": 2}) as inspector:
+        verdict = await inspector.inspect(message)
+    assert [(gap.part, gap.reason) for gap in verdict.gaps] == [("a.bin", reason)]
+    assert (verdict.action, verdict.findings[0].part) == (Action.BLOCK, "b.txt")
+
+
+@pytest.mark.usefixtures("faults")
+async def test_when_the_time_is_up_what_was_read_is_still_checked(tmp_path):
+    slow = zipped(dict.fromkeys("abc", "READER-DAWDLES" * 9))
+    async with running(tmp_path, detectors=NO_RULES, limits={"read_seconds": 3.9}) as inspector:
+        verdict = await inspector.inspect(mail(STAMPED, attach={"a.zip": slow}))
+    assert [(gap.part, gap.reason) for gap in verdict.gaps] == [("a.zip", "timeout")]
+    assert verdict.action is Action.BLOCK
+
+
 async def test_past_a_limit_a_message_is_held_and_what_fits_is_still_checked(tmp_path):
     async with running(tmp_path, limits={"sentences": 50, "message_mb": 1}) as inspector:
         long = mail(FLOOR_PRICE, attach={"long.txt": "\n\n".join(CHATTER).encode()})

@@ -101,7 +101,7 @@ class Child:
             await self.stop()
             raise
         if outcome != "done":
-            raise CallFailedError(Reason.FAILED, value)
+            raise CallFailedError(Reason.FAILED, str(value))
         return value
 
 

@@ -19,7 +19,7 @@ class Limits(Settings):
     unpacked_mb: Count = 1024
     members: Count = 10_000
     depth: Count = 16
-    characters: Count = 20_000_000
+    characters: Count = 60_000_000
     sentences: Count = 30_000
     pictures: Count = 300
     megapixels: Count = 120

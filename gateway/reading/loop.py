@@ -59,11 +59,11 @@ class _Reading:
         self._budget = Budget(limits)
         self._fatal = fatal
         self._announce = announce
-        self._names: Counter[str] = Counter()
+        self._paths, self._names = _Names(), _Names()
         self._pixels_met: set[bytes] = set()
 
     def visit(self, member: Member, parent: _Spot) -> None:
-        path = self._unique(part_path(parent.path, member.name))
+        path = self._paths.unique(part_path(parent.path, member.name))
         spot = _Spot(path, parent.within(member.place), parent.depth + 1, parent.media)
         self._announce(path)
         try:
@@ -109,8 +109,9 @@ class _Reading:
             self.gaps[Gap(name, Reason.LIMIT, str(error), spot.media)] = None
         else:
             places = tuple((start, spot.within(place)) for start, place in piece.places)
+            most = self._budget.limits.sentences
             self.parts.append(
-                Part.of(name, piece.role, piece.text, places or on(spot.place), piece.seen)
+                Part.of(name, piece.role, piece.text, places or on(spot.place), piece.seen, most)
             )
 
     def _keep_picture(self, piece: Pixels, spot: _Spot) -> None:
@@ -131,11 +132,11 @@ class _Reading:
         self.gaps[Gap(path, unread.reason, unread.detail, unread.media or spot.media)] = None
 
     def _name(self, label: str, spot: _Spot) -> str:
-        if label := part_path("", label):
-            return self._unique(f"{spot.path}#{label}" if spot.path else label)
-        return spot.path or self._source
+        label = part_path("", label)
+        return self._names.unique("#".join(filter(None, (spot.path, label))) or self._source)
 
-    def _unique(self, name: str) -> str:
-        self._names[name] += 1
-        count = self._names[name]
-        return name if count == 1 else self._unique(f"{name} ({count})")
+
+class _Names(Counter[str]):
+    def unique(self, name: str) -> str:
+        self[name] += 1
+        return name if self[name] == 1 else self.unique(f"{name} ({self[name]})")

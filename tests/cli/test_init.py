@@ -1,5 +1,5 @@
 from gateway.policy.loading import load_configuration
-from tests.making import configure, json_lines, outgate
+from tests.making import NO_RULES, configure, json_lines, outgate
 
 
 def test_init_writes_a_configuration_that_check_accepts(tmp_path):
@@ -32,3 +32,11 @@ def test_check_names_a_fault_without_a_traceback(tmp_path):
     result = outgate("check", "--json", "--config", configure(tmp_path, unread="maybe"))
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr.startswith(f"{tmp_path}/policy.yaml:1: unread is maybe; it must be")
+
+
+def test_check_shows_what_can_be_read_and_what_each_gap_gets(tmp_path):
+    folder = configure(tmp_path, detectors=NO_RULES, unread="block")
+    (report,) = json_lines(outgate("check", "--json", "--config", folder))
+    assert report["reads"]["ocr"]
+    assert report["gaps"]["audio"]["unsupported"] == "flag"
+    assert report["gaps"]["audio"]["encrypted"] == "block"

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.document import Gap, Reason
+from gateway.document import Gap, Media, Reason
 from gateway.message import Envelope
 from gateway.policy.deciding import decide
 from gateway.policy.schema import Policy
@@ -67,6 +67,24 @@ def test_a_gap_holds_what_goes_outside():
     assert verdict(gaps=[LOCKED], to=[INSIDE]).action == "allow"
     assert verdict(gaps=[LOCKED], unread="flag").action == "flag"
     assert verdict([finding("markings")], [LOCKED]).action == "block"
+
+
+def test_sound_and_film_only_flag_unless_something_else_is_wrong_with_them():
+    song = Gap("a.mp3", Reason.UNSUPPORTED, media=Media.AUDIO)
+    assert verdict(gaps=[song]).action == "flag"
+    assert verdict(gaps=[Gap("a.mp3", Reason.LIMIT, media=Media.AUDIO)]).action == "hold"
+    crowded = verdict(gaps=[*[song] * 99, LOCKED])
+    assert (crowded.action, crowded.gaps[0]) == ("hold", LOCKED)
+
+
+def test_the_policy_chooses_by_a_gaps_reason_and_media():
+    table = [{"reason": "Encrypted", "media": "archive", "action": "block"}]
+
+    def action(media):
+        gaps = [Gap("a", Reason.ENCRYPTED, media=media)]
+        return decide(file(""), [], gaps, Policy(gaps=table), Versions("v", {})).action
+
+    assert (action(Media.ARCHIVE), action(Media.DOCUMENT)) == ("block", "hold")
 
 
 def test_an_invalid_event_is_held_whatever_the_policy():

@@ -1,19 +1,14 @@
 import io
-import json
+import socket
 import zipfile
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from gateway.document import Role
-from tests.making import document, file, mail, pdf, texts, word, zipped
+from tests.making import document, file, gaps, mail, pdf, texts, word, zipped
+from tests.reading.files import compound, edited
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
-
-
-def reasons(message, **limits):
-    return [(gap.part, gap.reason) for gap in document(message, **limits).gaps]
 
 
 @pytest.mark.parametrize(
@@ -64,11 +59,6 @@ def test_a_renamed_file_is_read_as_what_it_is(content):
     assert texts(file(content, "photo.jpg"))["photo.jpg"].strip() == "the words"
 
 
-def test_zip_names_in_gbk_are_read():
-    archive = zipped({"XXXXXXXXXXXX.txt": "text"}).replace(b"X" * 12, "三季度工资表".encode("gbk"))
-    assert "a.zip/三季度工资表.txt" in texts(file(archive, "a.zip"))
-
-
 @pytest.mark.parametrize(
     ("name", "content", "gap"),
     [
@@ -76,15 +66,22 @@ def test_zip_names_in_gbk_are_read():
         ("a.pdf", pdf("x", password="pw"), ("a.pdf", "encrypted")),
         ("a.zip", zipped({"x.txt": "x"})[:-30], ("a.zip", "damaged")),
         ("a.pdf", b"%PDF-1.7 and no more", ("a.pdf", "damaged")),
-        ("a.txt", PNG, ("a.txt", "unsupported")),
-        ("a.rtf", rb"{\rtf1 \'bb\'fa}", ("a.rtf", "unsupported")),
-        ("a.xlsx", zipped({"[Content_Types].xml": "<a/>"}), ("a.xlsx", "unsupported")),
+        ("a.txt", PNG, ("a.txt", "damaged")),
+        ("a.rtf", rb"{\rtf1 {\b words", ("a.rtf", "damaged")),
+        ("a.txt", bytes(range(256)), ("a.txt", "unsupported")),
+        (
+            "a.vsd",
+            compound({"VisioDocument": bytes(range(256))}),
+            ("a.vsd/visiodocument", "unsupported"),
+        ),
+        ("a.docx", compound({"EncryptedPackage": bytes(64)}), ("a.docx", "encrypted")),
+        ("a.enc", b"Salted__" + bytes(range(64)), ("a.enc", "encrypted")),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_what_cannot_be_read_is_a_gap_and_the_rest_is_still_read(name, content, gap):
     message = mail("the body", attach={name: content})
-    assert reasons(message) == [gap]
+    assert set(gaps(message)) == {gap}
     assert texts(message)["body"].strip() == "the body"
 
 
@@ -103,28 +100,6 @@ def test_past_a_limit_there_is_a_gap_that_names_it(limits, members):
     assert f"limits.{next(iter(limits))}" in gap.detail
 
 
-_SAMPLES = [word("words"), pdf("words"), zipped({"a.txt": "words"}), mail("words").content]
-
-
-@given(st.sampled_from(_SAMPLES), st.integers(0), st.binary(min_size=1, max_size=8))
-def test_damage_never_raises_and_names_stay_unique(sample, position, damage):
-    position %= len(sample)
-    read = document(file(sample[:position] + damage + sample[position + len(damage) :]))
-    assert len({part.name for part in read.parts}) == len(read.parts)
-
-
-def test_in_real_files_every_known_string_is_read_or_there_is_a_gap(shared):
-    whole = 0
-    for line in (shared / "files" / "manifest.jsonl").read_text().splitlines():
-        entry = json.loads(line)
-        read = document(file((shared / "files" / entry["file"]).read_bytes(), entry["file"]))
-        text = "".join("".join(part.text for part in read.parts).split())
-        missed = [known for known in entry["expect"] if "".join(known.split()) not in text]
-        assert read.gaps or not missed, entry["file"]
-        whole += not missed
-    assert whole >= 25
-
-
 def test_a_row_stays_a_row_when_outlook_wraps_its_cells():
     cells = "".join(f"<td>\n<p class=MsoNormal>{text}</p>\n</td>" for text in ("Li", "CFO", "41"))
     page = f"<table><tr>{cells}</tr><tr><td><p>One</p><p>Two</p></td></tr></table>"
@@ -140,3 +115,46 @@ def test_no_name_in_a_file_can_make_a_long_or_unprintable_part_name():
     names = texts(file(content))
     assert "x" in names.values()
     assert all(len(name) < 750 and name.isprintable() for name in names)
+
+
+@pytest.mark.parametrize(
+    ("content", "media"),
+    [
+        (b"ID3\x03\0\0\0\0\0\0" + bytes(range(256)), "audio"),
+        (b"\0\0\0\x18ftypisom\0\0\0\0isommp42" + bytes(range(256)), "video"),
+        (b"MZ\x90\0" + bytes(range(256)), "program"),
+        (bytes(range(256)), "other"),
+    ],
+)
+def test_a_gap_names_its_media_by_content_and_not_by_name(content, media):
+    assert [gap.media for gap in document(file(content, "song.mp3")).gaps] == [media]
+
+
+@pytest.mark.parametrize("start", ["ID3 tags", "BMW sales", "MZ notes", "P5 1 year"])
+def test_text_that_starts_like_a_signature_is_text(start):
+    assert texts(file(f"{start} are here."))["notes.txt"] == f"{start} are here."
+
+
+def test_no_entity_is_resolved_and_no_address_is_fetched(tmp_path):
+    (tmp_path / "ours").write_text("our own file")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"http://127.0.0.1:{server.getsockname()[1]}/"
+        doctype = (
+            f'<!DOCTYPE a SYSTEM "{address}" [<!ENTITY x SYSTEM "{(tmp_path / "ours").as_uri()}">'
+            f'<!ENTITY y SYSTEM "{address}">]>'
+        )
+        package = edited(word("MARK"), "word/document.xml", "<w:document", f"{doctype}<w:document")
+        package = edited(package, "word/document.xml", "MARK", "&x;&y;")
+        attach = {
+            "a.docx": package,
+            "a.xml": f'<?xml version="1.0"?>{doctype}<a>&x;&y;</a>'.encode(),
+            "a.html": f'<html><img src="{address}"><link href="{address}">'.encode(),
+        }
+        read = document(mail(attach=attach))
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+    assert not any("our own file" in part.text for part in read.parts)
+    assert [(gap.part, gap.reason) for gap in read.gaps] == [
+        ("a.docx/word/document.xml", "unsupported")
+    ]

@@ -102,7 +102,7 @@ def test_a_wrong_charset_label_hides_nothing():
     assert texts(labelled(b"gb2312", "绝密文件".encode()))["body"] == "绝密文件"
     assert texts(labelled(b"gb2312", "学习".encode("gbk")))["body"] == "学习"
     packed = labelled(b"iso-8859-15", gzip.compress(b"secret words", mtime=0))
-    assert [gap.reason for gap in document(packed).gaps] == ["unsupported"]
+    assert "secret words" in texts(packed).values()
 
 
 def test_the_first_line_of_a_memo_is_not_taken_for_a_mailbox_separator():

@@ -67,7 +67,8 @@ def _around_cells(stream: bytes, budget: Budget, *, is_chart: bool) -> Iterator[
     is_wide = int.from_bytes(stream[4:6], "little") >= _BIFF8
     texts: dict[tuple[Role, str, str], list[str]] = defaultdict(list)
     drawings: dict[str, list[bytes]] = defaultdict(list)
-    places, place = {}, ""
+    places: dict[int, str] = {}
+    place = ""
     for offset, kind, bodies in _records(stream):
         body = bodies[0]
         if kind == _BEGIN:

@@ -84,7 +84,8 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
 
 
 def _headers(mail: MimePart, charset: str | None) -> Iterator[Text]:
-    routing, other, names = [], [], []
+    routing, other = [], []
+    names: list[str] = []
     for part in mail.walk():
         for name, value in part.items():
             line = f"{name}: {(text := header_text(value, charset))}"

@@ -15,7 +15,9 @@ from gateway.reading.packages.package import Package, all_text, attributes_of, p
 from gateway.reading.pieces import Piece, Text, Unread, on
 from gateway.text.sentences import is_prose
 
-_FURNITURE = re.compile(r"(?:.*/)?(?:layout-cache|ObjectReplacements/.*|Configurations2/.*)")
+_FURNITURE = re.compile(
+    r"(?:.*/)?(?:layout-cache|TablePreview\d*\.svm|ObjectReplacements/.*|Configurations2/.*)"
+)
 _BREAKS = {"s": " ", "tab": "\t", "line-break": "\n", "soft-page-break": PAGE_BREAK}
 _PARAGRAPHS = {"p", "h"}
 _ASIDES = {

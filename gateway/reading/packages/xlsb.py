@@ -53,7 +53,8 @@ def read(package: Package, name: str) -> Iterator[Piece]:
 
 
 def read_part(package: Package, name: str) -> Iterator[Piece]:
-    comments, others = [], []
+    comments: list[str] = []
+    others: list[str] = []
     for kind, body in _records(package.take(name)):
         if kind == _COMMENT_TEXT:
             comments += _strings(body, 1)
@@ -101,7 +102,8 @@ def _cell(kind: int, body: bytes, book: Workbook) -> str:
 
 
 def _formats(styles: bytes) -> list[str]:
-    known, formats = dict(BUILT_IN_FORMATS), []
+    known = dict(BUILT_IN_FORMATS)
+    formats: list[str] = []
     for kind, body in _records(styles):
         if kind == _FORMAT:
             known[int.from_bytes(body[:2], "little")] = _strings(body, 2)[0]

@@ -90,7 +90,7 @@ def _sheet(package: Package, part: str, name: str, book: Workbook) -> Iterator[P
 
 def _each(tag: str, data: bytes, markup: Markup) -> Iterator[etree._Element]:
     """One at a time, as a sheet's tree is ten times its size. The rest goes to `markup`."""
-    parser = etree.iterparse(io.BytesIO(data), tag=f"{{*}}{tag}", **SAFELY)  # type: ignore[call-overload]
+    parser = etree.iterparse(io.BytesIO(data), tag=f"{{*}}{tag}", **SAFELY)
     for _, element in parser:
         yield element
         element.clear(keep_tail=True)
@@ -118,8 +118,7 @@ def _cell(cell: etree._Element, book: Workbook, markup: Markup) -> str:
                 formula = child.text or ""
             case _:
                 return _string(child, markup)
-    if '"' in formula:
-        markup.hidden.append(formula)
+    markup.hidden += formula.split('"')[1::2]
     kind = cell.get("t", "n")
     if not value:
         return ""

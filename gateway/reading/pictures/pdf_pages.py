@@ -28,7 +28,8 @@ def pictures_on(document: pdfium.PdfDocument, index: int, budget: Budget) -> Ite
         objects = list(page.get_objects(max_depth=_DEEPEST_FORM))
         images = [each for each in objects if each.type == raw.FPDF_PAGEOBJ_IMAGE]
         for each in images:
-            pixels.check_size(*each.get_px_size(), budget)
+            width, height = each.get_px_size()
+            pixels.check_size(width, height, budget)
         if len(images) > _MOST_APART or _is_drawn(page, objects):
             scale = min(_DOTS_A_POINT, 2 * pixels.LONGEST / max(*page.get_size(), 1))
             yield from pixels.pixels_of(page.render(scale).to_pil(), "picture", place)

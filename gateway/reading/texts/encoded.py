@@ -76,7 +76,7 @@ def _uuencoded(text: str) -> Found:
             # Some encoders add a check character, and some mail systems drop the last spaces.
             length = 1 + ((ord(line[0]) - 32) * 4 + 2) // 3
             if line.strip():
-                if abs(len(line.rstrip()) - length) > 4 and not line.startswith("M"):
+                if len(line.rstrip()) > length + 4:
                     break
                 chunks.append(binascii.a2b_uu(line.rstrip("\n")[:length]))
             end += len(line)

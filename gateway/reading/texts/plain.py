@@ -11,8 +11,10 @@ from gateway.reading.charsets import decode
 from gateway.reading.limits import MEGABYTE, Budget
 from gateway.reading.pieces import Member, Piece, Text, Unread
 from gateway.reading.texts.tables import as_table
+from gateway.text.sentences import is_prose
 
 _JSON_START = re.compile(r"\s*[\[{]")
+_JSON_STRING = re.compile(r'((?<!\\)"(?:[^"\\\n]++|\\.)*+")')
 _JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\[\\"/nrt])+')
 _MOST_ZEROS = 0.01
 _MOST_BYTES_A_CHARACTER = 4
@@ -23,7 +25,7 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
     if text is None:
         yield from binary.read(member, budget)
     elif _JSON_START.match(text):
-        yield Text(_JSON_ESCAPES.sub(_unescaped, text))
+        yield _json(text)
     else:
         yield Text(text, seen=as_table(text, member))
         if text.startswith("%!PS"):
@@ -43,6 +45,15 @@ def text_of(member: Member, budget: Budget) -> str | None:
     if text is None or text.count("\0") > 2 + _MOST_ZEROS * len(text):
         return None
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _json(source: str) -> Text:
+    """Detectors see a sentence apart from the keys and brackets around it."""
+    pieces = _JSON_STRING.split(source)
+    texts = [_JSON_ESCAPES.sub(_unescaped, each) if "\\" in each else each for each in pieces]
+    seen = list(texts)
+    seen[1::2] = [f"\n{each[1:-1]}\n" if is_prose(each) else each for each in texts[1::2]]
+    return Text("".join(texts), seen="".join(seen))
 
 
 def _unescaped(escapes: re.Match[str]) -> str:

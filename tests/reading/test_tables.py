@@ -1,0 +1,81 @@
+import csv
+import io
+from datetime import date
+
+import pytest
+
+from gateway.reading.cells import number_text
+from tests.making import document, file, texts
+from tests.reading.files import xlsb
+from tests.reading.hiding_places import excel_with
+
+ROWS = [
+    ["Notes for the board"],
+    [],
+    ["name", "grade", "note"],
+    ["Li", "机密", "Between us, we would go down to $121 a unit; only if they push."],
+    ["Wu", "", 'She said "fine"\nand left.'],
+    ["Bo", "3", "下个月花三亿两千万把竞争对手买下来"],
+]
+
+
+def separated(delimiter=",", line_end="\n", encoding="utf-8", quoting=csv.QUOTE_MINIMAL):
+    text = io.StringIO(newline="")
+    csv.writer(text, delimiter=delimiter, lineterminator="\n", quoting=quoting).writerows(ROWS)
+    return file(text.getvalue().replace("\n", line_end).encode(encoding), "export")
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        *({"delimiter": each} for each in ";\t|"),
+        *({"line_end": each} for each in ("\r\n", "\r")),
+        *({"encoding": each} for each in ("utf-8-sig", "utf-16", "utf-16-be", "gbk")),
+        {"quoting": csv.QUOTE_ALL},
+    ],
+    ids=str,
+)
+async def test_separator_line_end_encoding_and_quoting_do_not_change_a_verdict(gateway, variant):
+    clean, other = [await gateway.inspect(each) for each in (separated(), separated(**variant))]
+    assert {each.detector for each in clean.findings} == {"markings", "rules"}
+    assert (other.action, other.gaps) == (clean.action, ())
+    assert [(each.rule, each.score) for each in other.findings] == [
+        (each.rule, each.score) for each in clean.findings
+    ]
+
+
+def test_prose_with_commas_is_not_taken_for_a_table():
+    text = "Dear Bo, thank you.\nIt is secret, confidential, or neither.\nBest, Li"
+    assert document(file(text)).parts[-1].view.text == text
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "text"),
+    [
+        (6.21700009988776e18, "", "6217000099887760000"),
+        (13800138000.0, "0.00E+00", "13800138000"),
+        (0.1 + 0.2, "General", "0.3"),
+        (1e-7, "", "0.0000001"),
+        (78051120.0, "000\\-00\\-0000", "078-05-1120"),
+        (0.415, "0.0%", "41.5%"),
+        (46023.0, 'yyyy"年"m"月"', "2026-01-01"),
+        (41.0, '[Red]0 "days"', "41"),
+    ],
+)
+def test_a_number_keeps_its_digits(value, number_format, text):
+    assert number_text(value, number_format) == text
+
+
+def test_a_workbooks_row_stays_a_row():
+    def change(book, sheet):
+        sheet.write_row(0, 0, ["Li\nXiaohe", None, 4111111111111111])
+        sheet.write(0, 9, date(1990, 3, 7), book.add_format({"num_format": 14}))
+
+    found = texts(file(excel_with(change), "a"))
+    assert found["a#Pay"] == "Li Xiaohe\t4111111111111111\t1990-03-07\n\nTotal"
+    assert texts(file(xlsb([("Li", 4111111111111111.0)]), "a"))["a#Pay"] == "Li\t4111111111111111"
+
+
+def test_one_long_string_in_many_cells_is_past_the_limit():
+    content = excel_with(lambda _, sheet: sheet.write_column(0, 0, ["word " * 2000] * 100))
+    assert [gap.reason for gap in document(file(content), characters=100_000).gaps] == ["limit"]
