@@ -4,6 +4,7 @@ import math
 import re
 import struct
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
@@ -12,9 +13,9 @@ from gateway.document import Role
 from gateway.reading.limits import Budget
 from gateway.reading.pieces import Piece, Text, on, unread_for
 
-DATE = "yyyy-mm-dd"
-BUILT_IN_FORMATS = {9: "0%", 10: "0.00%"} | dict.fromkeys(
-    (*range(14, 23), *range(27, 37), *range(45, 48), *range(50, 59)), DATE
+_DATE = "yyyy-mm-dd"
+_BUILT_IN_FORMATS = {9: "0%", 10: "0.00%"} | dict.fromkeys(
+    (*range(14, 23), *range(27, 37), *range(45, 48), *range(50, 59)), _DATE
 )
 
 _LITERALS = re.compile(r'"[^"]*"|\\.|\[[^\]]*\]|general', re.IGNORECASE)
@@ -25,12 +26,38 @@ _PRINT_CODES = re.compile(r'&(?:"[^"]*"|K[0-9A-Fa-f+-]{6}|\d+|.)')
 _CHECK_EVERY = 1000
 
 
+@dataclass
+class Workbook:
+    """What the sheets share."""
+
+    from_1904: bool = False
+    codes: dict[int, str] = field(default_factory=_BUILT_IN_FORMATS.copy)
+    styles: list[int] = field(default_factory=list)
+    """The number of each one's format code."""
+    strings: list[str] = field(default_factory=list)
+    _shown: set[int] = field(default_factory=set)
+
+    def string(self, index: int) -> str:
+        """If it is missing, the strings that can be had are still read, as unused ones."""
+        self._shown.add(index)
+        return self.strings[index] if index < len(self.strings) else ""
+
+    def number(self, value: float, style: int) -> str:
+        code = self.codes.get(self.styles[style], "") if style < len(self.styles) else ""
+        return number_text(value, code, from_1904=self.from_1904)
+
+    def unused_strings(self) -> Text:
+        """Some programs keep the text of cells that were cleared."""
+        unused = (text for index, text in enumerate(self.strings) if index not in self._shown)
+        return Text.listing(unused, Role.HIDDEN, "unused")
+
+
 def number_text(value: float, number_format: str = "", *, from_1904: bool = False) -> str:
     """Every digit, where a narrow column would show 6.2E+15."""
     if not math.isfinite(value) or abs(value) >= _LONGEST_NUMBER:
         return str(value)
     pattern = _pattern(number_format)
-    if pattern == DATE and 0 <= value < _LAST_DATE:
+    if pattern == _DATE and 0 <= value < _LAST_DATE:
         epoch = datetime.fromisoformat("1904-01-01" if from_1904 else "1899-12-30")
         moment = epoch + timedelta(seconds=round(value * 86400))
         return str(moment.time() if value < 1 else moment.date() if value % 1 == 0 else moment)
@@ -50,7 +77,7 @@ def _pattern(number_format: str) -> str:
     if _DIGIT_MASK.fullmatch(mask):
         return mask
     codes = _LITERALS.sub("", number_format).lower()
-    return DATE if re.search("[ymdh]", codes) else "%" if "%" in codes else ""
+    return _DATE if re.search("[ymdh]", codes) else "%" if "%" in codes else ""
 
 
 def packed_number(packed: int) -> float:
@@ -66,7 +93,7 @@ def row_text(cells: Iterable[str]) -> str:
     return "\t".join(filter(None, (" ".join(cell.split()) for cell in cells)))
 
 
-def sheet_text(name: str, rows: Iterable[Iterable[str]], budget: Budget) -> Iterator[Piece]:
+def sheet_text(name: str, rows: Iterable[list[str]], budget: Budget) -> Iterator[Piece]:
     """What was read is handed over even if the rest of the sheet fails."""
     lines: list[str] = []
     size, failure = 0, None
@@ -74,13 +101,13 @@ def sheet_text(name: str, rows: Iterable[Iterable[str]], budget: Budget) -> Iter
         for number, row in enumerate(rows):
             if number % _CHECK_EVERY == 0:
                 budget.check_time()
+            # One long string in a million cells is a small file.
+            budget.expect("characters", size := size + sum(map(len, row)) + len(row))
             if line := row_text(row):
-                # One long string in a million cells is a small file.
-                budget.expect("characters", size := size + len(line) + 2)
                 lines.append(line)
     except Exception as error:
         failure = unread_for(error)
-    yield Text("\n\n".join(lines), Role.BODY, name or "sheet", on(f"sheet {name}"))
+    yield Text("\n\n".join(lines), Role.BODY, name or "sheet", on(name and f"sheet {name}"))
     if failure:
         yield failure
 

@@ -19,6 +19,7 @@ _CANDIDATES = (
 _NOT_WESTERN = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]{3}")
 _CHINESE_IN_UTF8 = re.compile(rb"(?:[\xe4-\xe9][\x80-\xbf]{2}){2}")
 _BINARY = re.compile(rb"[\x00-\x06]")
+_MOST_LOST = 0.01
 _CODE_PAGES = {
     **{page: f"windows-{page}" for page in (874, *range(1250, 1259))},
     **{932: "shift_jis", 936: "gbk", 949: "euc-kr", 950: "big5", 54936: "gb18030"},
@@ -40,10 +41,14 @@ def decode(data: bytes, label: str | None = None) -> str | None:
     # cp1252 is also the detector's answer to a little Chinese among much English, and to damaged
     # Chinese. Either would pass as gibberish.
     if encoding == "cp1252" and _NOT_WESTERN.search(data):
-        with contextlib.suppress(UnicodeDecodeError):
-            return data.decode("gb18030")
-        return None
+        text = min((data.decode(each, "replace") for each in ("utf-8", "gb18030")), key=_losses)
+        return text if _losses(text) <= _MOST_LOST else None
     return data.decode(encoding, "replace") if encoding else None
+
+
+def _losses(text: str) -> float:
+    """As a share of what is not ASCII."""
+    return text.count("\ufffd") / max(1, len(text) - len(text.encode("ascii", "ignore")))
 
 
 def _belies(label: str, data: bytes) -> bool:

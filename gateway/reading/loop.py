@@ -57,6 +57,7 @@ class _Reading:
         self.pictures: list[Picture] = []
         self._source = part_path("", source)
         self._budget = Budget(limits)
+        self._sentences_left = limits.sentences
         self._fatal = fatal
         self._announce = announce
         self._paths, self._names = _Names(), _Names()
@@ -109,10 +110,12 @@ class _Reading:
             self.gaps[Gap(name, Reason.LIMIT, str(error), spot.media)] = None
         else:
             places = tuple((start, spot.within(place)) for start, place in piece.places)
-            most = self._budget.limits.sentences
+            places, room = places or on(spot.place), self._sentences_left
             self.parts.append(
-                Part.of(name, piece.role, piece.text, places or on(spot.place), piece.seen, most)
+                part := Part.of(name, piece.role, piece.text, places, piece.seen, room)
             )
+            if len(part.sentences) <= room:
+                self._sentences_left -= len(part.sentences)
 
     def _keep_picture(self, piece: Pixels, spot: _Spot) -> None:
         """Once: a logo is on every page."""

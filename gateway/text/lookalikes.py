@@ -20,7 +20,7 @@ def _latin_twins() -> dict[int, str]:
 
 _TWINS = _latin_twins()
 _TWIN_LETTERS = "".join(map(chr, _TWINS))
-_TWIN = regex.compile(f"[{_TWIN_LETTERS}]")
+_TWIN_SET = frozenset(_TWIN_LETTERS)
 _FOREIGN_LETTER = regex.compile(rf"[^\P{{L}}\p{{Latin}}\p{{Han}}{_TWIN_LETTERS}]")
 _WORD = regex.compile(r"[^\P{L}\p{Han}]+")
 _LATIN = regex.compile("[A-Za-z]")
@@ -28,12 +28,14 @@ _LATIN = regex.compile("[A-Za-z]")
 
 def fold_lookalikes(text: str) -> str:
     """Replaces disguised letters one for one, and leaves real Russian or Greek as it is."""
-    if text.isascii() or not _TWIN.search(text):
+    if text.isascii() or _TWIN_SET.isdisjoint(text):
         return text
     return "\n".join(map(_fold_line, text.split("\n")))
 
 
 def _fold_line(line: str) -> str:
+    if _TWIN_SET.isdisjoint(line):
+        return line
     if not _FOREIGN_LETTER.search(line):
         return line.translate(_TWINS)
     return _WORD.sub(

@@ -158,3 +158,8 @@ def test_no_entity_is_resolved_and_no_address_is_fetched(tmp_path):
     assert [(gap.part, gap.reason) for gap in read.gaps] == [
         ("a.docx/word/document.xml", "unsupported")
     ]
+
+
+def test_a_text_that_is_cut_inside_a_character_is_still_read():
+    text = "下周一开始放假，请大家提前安排好工作。" * 50
+    assert text[1:-1] in texts(file(text.encode()[1:-1]))["notes.txt"]

@@ -1,10 +1,12 @@
 """PowerPoint before 2007 ([MS-PPT]), with whatever earlier saves have left in the file."""
 
+import re
 import struct
 from collections import defaultdict
 from collections.abc import Iterator
 
 from gateway.document import Reason, Role
+from gateway.reading import binary
 from gateway.reading.archives.compressed import inflated
 from gateway.reading.charsets import wide
 from gateway.reading.compound.drawings import pictures_in, shape_texts
@@ -16,6 +18,10 @@ _SLIDE_LIST, _LISTED, _DIRECTORY, _OBJECT = 0xFF0, 0x3F3, 0x1772, 0x1011
 _WIDE_TEXT, _NARROW_TEXT, _STRING = 0xFA0, 0xFA8, 0xFBA
 _TAG_DATA, _SHAPE, _ANCHOR = 0x138B, 0xF004, 0xF00F
 _STRINGS_IN = {0x2EE0: (Role.COMMENT, "comments"), 0xFD9: (Role.HEADER, "header")}
+_TOP_RECORD = re.compile(
+    rb"\x0f\0(?:[\xe8\xee\xf0\xf8]\x03|\xc9\x0f)|\0\0(?:\x72\x17|\xf5\x0f)|[\0\x10]\0\x11\x10"
+)
+_NEWER = "pp97_dualstorage"
 _ENCRYPTED = b"\xdf\xc4\xd1\xf3"
 
 Record = tuple[int, int, memoryview, int]
@@ -27,16 +33,14 @@ def read(storage: Storage) -> Iterator[Piece]:
     if storage.take("current user")[12:16] == _ENCRYPTED:
         yield Unread(Reason.ENCRYPTED, "a presentation with a password")
         return
-    records: list[Record] = []
-    try:
-        records.extend(_records(memoryview(stream)))
-    except UnreadableError as error:
-        yield Unread(error.reason, str(error))
+    records, between = _top_records(stream)
+    yield Text.listing(binary.strings(between), Role.HIDDEN, "strings")
     deck = _Deck(records)
     for record in records:
         yield from guarded(deck.read(record, storage))
-    if not any(kind == _DOCUMENT for kind, *_ in records):
-        yield Unread(Reason.DAMAGED, "it has no list of slides")
+    # PowerPoint 97 can save for both itself and its forerunner.
+    if not any(each[0] == _DOCUMENT for each in records) and _NEWER not in storage.folders:
+        yield Unread(Reason.UNSUPPORTED, "not a presentation of PowerPoint 97 or later")
     yield from deck.texts()
     yield from pictures_in(pictures, storage.budget)
 
@@ -87,7 +91,7 @@ class _Deck:
 
     def _walk(self, data: memoryview, within: int, role: Role, label: str, number: int) -> None:
         for kind, head, body, _ in _records(data):
-            if head & 0xF == 0xF or kind == _TAG_DATA:
+            if (head & 0xF == 0xF and body[:2] != b"PK") or kind == _TAG_DATA:
                 self._top = b"" if kind == _SHAPE else self._top
                 self._walk_container(body, kind, role, label, number)
             elif kind == _LISTED:
@@ -116,6 +120,18 @@ class _Deck:
         except UnreadableError:
             if kind != _TAG_DATA:  # An add-in's tag may hold anything.
                 raise
+
+
+def _top_records(stream: bytes) -> tuple[list[Record], bytes]:
+    """And what lies between them: they are found by their offsets, and need not touch."""
+    records: list[Record] = []
+    between, done = [], 0
+    while found := _TOP_RECORD.search(stream, done, len(stream) - 4):
+        head, kind, size = struct.unpack_from("<HHI", stream, start := found.start())
+        between.append(stream[done:start])
+        done = start + 8 + size
+        records.append((kind, head, memoryview(stream)[start + 8 : done], start))
+    return records, b"".join([*between, stream[done:]])
 
 
 def _records(data: memoryview) -> Iterator[Record]:

@@ -58,6 +58,8 @@ class Storage:
         entry = self._streams.get(name)
         if entry is None or not entry.size:
             return b""
+        if entry.size > self._file.sectorsize * (self._file.nb_sect + 1):
+            raise UnreadableError(Reason.DAMAGED, "cut short or corrupt")
         # Streams may share their sectors, so together they can be far larger than the file.
         self.budget.unpack(entry.size)
         # The public way looks a name up in linear time, which makes a large folder quadratic.

@@ -1,153 +1,146 @@
-"""Excel before 2007 ([MS-XLS]). xlrd reads the cells, and the records around them are read here."""
+"""Excel before 2007, and WPS's own workbooks: cells, and everything around them."""
 
-import io
 import struct
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
-
-import xlrd
 
 from gateway.document import Reason, Role
 from gateway.reading import binary
-from gateway.reading.cells import DATE, number_text, print_header, sheet_text
-from gateway.reading.charsets import decode_name, wide
+from gateway.reading.cells import Workbook, packed_number, print_header, sheet_text
+from gateway.reading.charsets import code_page
+from gateway.reading.compound.biff import Cursor, Record, Strings, records
 from gateway.reading.compound.drawings import pictures_in, shape_texts
 from gateway.reading.compound.storage import Storage
 from gateway.reading.limits import Budget
-from gateway.reading.pieces import Member, Piece, Text, Unread, guarded
+from gateway.reading.pieces import Member, Piece, Text, UnreadableError, guarded
 
-_BEGIN, _SHEET, _FILE_PASS, _CONTINUE = 0x809, 0x85, 0x2F, 0x3C
-_HEADER, _FOOTER, _MORE_HEADERS = 0x14, 0x15, 0x89C
-_TEXT_BOX, _OLD_NOTE, _CHART_TEXT, _LABEL = 0x1B6, 0x1C, 0x100D, 0x204
+_BEGIN, _END, _SHEET, _FILE_PASS, _CODE_PAGE, _FROM_1904 = 0x809, 0x0A, 0x85, 0x2F, 0x42, 0x22
+_SHARED_STRINGS, _FORMAT, _STYLE = 0xFC, 0x41E, 0xE0
+_INDEX, _REAL, _PACKED, _SEVERAL, _FORMULA, _RESULT = 0xFD, 0x203, 0x27E, 0xBD, 0x06, 0x207
+_LABELS = (0x204, 0xD6)
+_CELLS = (_INDEX, _REAL, _PACKED, _SEVERAL, _FORMULA, *_LABELS)
+_HEADERS = {0x14: 0, 0x15: 0, 0x89C: 38}
+"""And where the text starts in each."""
+_TEXT_BOX, _OLD_NOTE, _CHART_TEXT = 0x1B6, 0x1C, 0x100D
 _DRAWINGS, _HEADER_PICTURE, _BACKGROUND = (0xEB, 0xEC), 0x866, 0xE9
-_WITH_STRINGS = (0x18, 0x1B8, 0x1BE, 0x5A, 0x800, 0x894)
-"""Names, links, validation prompts, cached external cells and their comments."""
-_BIFF8, _GRAPH = 0x600, 0x680
-
-Record = tuple[int, int, list[bytes]]
-"""Its offset and kind, and its body with those that continue it."""
+_WITH_STRINGS = (0x18, 0x1B8, 0x1BE, 0x5A, 0x800, 0x894, _FORMULA)
+"""Names, links, validation prompts, cached external cells and their comments, and formulas."""
+_EXCEL_97, _GRAPH = 0x600, 0x680
 
 
 def read(storage: Storage) -> Iterator[Piece]:
     stream = storage.take("workbook" if "workbook" in storage else "book")
-    if any(kind == _FILE_PASS for _, kind, _ in _records(stream[:64])):
-        yield Unread(Reason.ENCRYPTED, "a workbook with a password")
-        return
-    # A chart that is embedded by itself has the records of a workbook, and no sheets.
-    is_chart = int.from_bytes(stream[4:6], "little") == _GRAPH
-    if not is_chart:
-        yield from guarded(_cells(stream, storage.budget))
-    yield from _around_cells(stream, storage.budget, is_chart=is_chart)
+    book = _Book(int.from_bytes(stream[4:6], "little"), storage.budget)
+    yield from guarded(book.read(stream))
+    yield from book.collected()
 
 
-def _cells(stream: bytes, budget: Budget) -> Iterator[Piece]:
-    book = xlrd.open_workbook(
-        file_contents=stream, logfile=io.StringIO(), ragged_rows=True, on_demand=True
-    )
-    yield Text.listing(book.sheet_names(), Role.NAME, "sheets")
-    for index, name in enumerate(book.sheet_names()):
-        yield from sheet_text(name, _rows(book, index), budget)
+class _Book:
+    def __init__(self, version: int, budget: Budget) -> None:
+        self._budget = budget
+        self._is_graph = version == _GRAPH
+        """A chart that is embedded by itself. Its cells have a shorter style."""
+        self._strings, self._shared = Strings(version >= _EXCEL_97), Workbook()
+        self._names: dict[int, str] = {}
+        self._sheet = ""
+        self._rows: dict[str, dict[int, dict[int, str]]] = defaultdict(lambda: defaultdict(dict))
+        self._cell = (0, 0)
+        self._texts: dict[tuple[Role, str, str], list[str]] = defaultdict(list)
+        self._drawings: dict[str, list[bytes]] = defaultdict(list)
 
+    def read(self, stream: bytes) -> Iterator[Piece]:
+        depth, offsets = 0, set()
+        for record in records(stream):
+            self._budget.check_time()
+            if record.kind == _FILE_PASS:
+                raise UnreadableError(Reason.ENCRYPTED, "a workbook with a password")
+            if record.kind == _BEGIN:
+                offsets.add(record.offset)
+                self._sheet, depth = self._names.get(record.offset, self._sheet), depth + 1
+            elif record.kind == _END:
+                depth -= 1
+            elif record.kind == _BACKGROUND:
+                yield Member.inner("background", b"".join(record.bodies)[8:], place=self._place)
+            elif depth:
+                self._of_the_book(record)
+                self._around_cells(record)
+                # A chart inside a sheet keeps copies of cells, under numbers of its own.
+                if (depth == 1 or self._is_graph) and record.kind in (*_CELLS, _RESULT):
+                    self._of_cells(record)
+        if depth > 0 or not offsets:
+            raise UnreadableError(Reason.DAMAGED, "cut short or corrupt")
 
-def _rows(book: Any, index: int) -> Iterator[list[str]]:
-    def shown(kind: int, value: Any) -> str:
-        if kind in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE):
-            pattern = DATE if kind == xlrd.XL_CELL_DATE else ""
-            return number_text(value, pattern, from_1904=bool(book.datemode))
-        return str(value) if kind == xlrd.XL_CELL_TEXT else ""
+    def collected(self) -> Iterator[Piece]:
+        yield Text.listing(self._names.values(), Role.NAME, "sheets")
+        for name, rows in self._rows.items():
+            in_order = ([cells[at] for at in sorted(cells)] for _, cells in sorted(rows.items()))
+            yield from sheet_text(name, in_order, self._budget)
+        yield self._shared.unused_strings()
+        for (role, label, place), found in self._texts.items():
+            yield Text.listing(found, role, label, place)
+        for place, parts in self._drawings.items():
+            yield from shape_texts(b"".join(parts), place)
+            yield from guarded(pictures_in(b"".join(parts), self._budget))
 
-    sheet = book.sheet_by_index(index)
-    for row in range(sheet.nrows):
-        yield list(map(shown, sheet.row_types(row), sheet.row_values(row)))
-    book.unload_sheet(index)
+    @property
+    def _place(self) -> str:
+        return f"sheet {self._sheet}" if self._sheet else ""
 
+    def _of_the_book(self, record: Record) -> None:
+        strings, shared = self._strings, self._shared
+        if record.kind == _SHEET:
+            self._names[record.number(0, 4)] = strings.first(record, 6, 1)
+        elif record.kind == _SHARED_STRINGS:
+            shared.strings += strings.within(record, 8)
+        elif record.kind == _CODE_PAGE and not strings.is_unicode:
+            strings.charset = code_page(record.number(0))
+        elif record.kind == _FROM_1904:
+            shared.from_1904 = bool(record.number(0))
+        elif record.kind == _FORMAT:
+            shared.codes[record.number(0)] = strings.first(record, 2, 1 + strings.is_unicode)
+        elif record.kind == _STYLE:
+            shared.styles.append(record.number(2))
 
-def _around_cells(stream: bytes, budget: Budget, *, is_chart: bool) -> Iterator[Piece]:
-    is_wide = int.from_bytes(stream[4:6], "little") >= _BIFF8
-    texts: dict[tuple[Role, str, str], list[str]] = defaultdict(list)
-    drawings: dict[str, list[bytes]] = defaultdict(list)
-    places: dict[int, str] = {}
-    place = ""
-    for offset, kind, bodies in _records(stream):
-        body = bodies[0]
-        if kind == _BEGIN:
-            place = places.get(offset, place)
-        elif kind == _SHEET:
-            name = _string(body, 6, 1)[0] if is_wide else decode_name(body[7:])
-            places[int.from_bytes(body[:4], "little")] = f"sheet {name}"
-        elif kind in _DRAWINGS:
-            drawings[place] += bodies
-        elif kind == _HEADER_PICTURE:
-            drawings[place] += [body[14:], *bodies[1:]]
-        elif kind == _BACKGROUND:
-            yield Member.inner("background", b"".join(bodies)[8:], place=place)
-        elif kind in (_HEADER, _FOOTER, _MORE_HEADERS):
-            codes = _headers(kind, body) if is_wide else [decode_name(body[1:])]
-            texts[Role.HEADER, "header", place] += map(print_header, codes)
-        elif kind == _TEXT_BOX and is_wide:
-            text, rest = _text_box(bodies)
-            texts[Role.COMMENT, "notes", place].append(text)
-            drawings[place] += rest
-        elif kind == _OLD_NOTE and not is_wide:
-            texts[Role.COMMENT, "notes", place].append(decode_name(body[6:]))
-        elif kind == _CHART_TEXT or (kind == _LABEL and is_chart):
-            start = 2 if kind == _CHART_TEXT else 7
-            text = _string(body, start, 1)[0] if is_wide else decode_name(body[start + 1 :])
-            texts[Role.BODY, "charts", place].append(text)
-        elif kind in _WITH_STRINGS:
-            texts[Role.HIDDEN, "hidden", place] += binary.strings(b"".join(bodies))
-    for (role, label, place), found in texts.items():
-        yield Text.listing(found, role, label, place)
-    for place, parts in drawings.items():
-        yield from shape_texts(b"".join(parts), place)
-        yield from guarded(pictures_in(b"".join(parts), budget))
-
-
-def _records(stream: bytes) -> Iterator[Record]:
-    record: Record | None = None
-    offset = 0
-    while offset + 4 <= len(stream):
-        kind, size = struct.unpack_from("<HH", stream, offset)
-        body = stream[offset + 4 : offset + 4 + size]
-        if kind == _CONTINUE and record:
-            record[2].append(body)
+    def _of_cells(self, record: Record) -> None:
+        kind, body, shared = record.kind, record.body, self._shared
+        if kind != _RESULT:  # Which follows its formula.
+            self._cell = record.number(0), record.number(2)
+        start, style = 6 + self._is_graph, record.number(4)
+        if kind == _RESULT or kind in _LABELS:
+            count_size = 1 if self._is_graph else 2
+            texts = [self._strings.first(record, 0 if kind == _RESULT else start, count_size)]
+        elif kind == _INDEX:
+            texts = [shared.string(record.number(6, 4))]
+        elif kind in (_PACKED, _SEVERAL):
+            numbers = struct.iter_unpack("<Hi", body[4 : 4 + (len(body) - 4) // 6 * 6])
+            texts = [shared.number(packed_number(number), style) for style, number in numbers]
+        elif kind == _REAL or body[12:14] != b"\xff\xff":
+            texts = [shared.number(*struct.unpack_from("<d", body, start), style=style)]
         else:
-            if record:
-                yield record
-            record = offset, kind, [body]
-        offset += 4 + size
-    if record:
-        yield record
+            return
+        row, first = self._cell
+        cells = self._rows[self._sheet][row]
+        for column, text in enumerate(texts, start=first):
+            cells[column] = f"{cells[column]} {text}" if column in cells else text
 
-
-def _string(body: bytes, start: int, count_size: int) -> tuple[str, int]:
-    """A count, a byte that says how wide, and the characters. Also where they end."""
-    count = int.from_bytes(body[start : start + count_size], "little")
-    text = _characters(body[start + count_size :], count)
-    is_wide = body[start + count_size : start + count_size + 1] == b"\1"
-    return text, start + count_size + 1 + count * (1 + is_wide)
-
-
-def _characters(data: bytes, count: int) -> str:
-    return (
-        wide(data[1 : 1 + 2 * count])
-        if data[:1] == b"\1"
-        else data[1 : 1 + count].decode("latin-1")
-    )
-
-
-def _headers(kind: int, body: bytes) -> Iterator[str]:
-    start = 38 if kind == _MORE_HEADERS else 0
-    while start < len(body):
-        text, start = _string(body, start, 2)
-        yield text
-
-
-def _text_box(bodies: list[bytes]) -> tuple[str, list[bytes]]:
-    """Its text, and the drawing that goes on after its formatting. A comment is a text box too."""
-    left, texts, rest = int.from_bytes(bodies[0][10:12], "little"), [], iter(bodies[1:])
-    while left > 0 and (body := next(rest, b"")):
-        texts.append(_characters(body, left))
-        left -= (len(body) - 1) // (2 if body[0] == 1 else 1)
-    return "".join(texts), list(rest)[1 if texts else 0 :]
+    def _around_cells(self, record: Record) -> None:
+        kind, strings, place = record.kind, self._strings, self._place
+        if kind in _DRAWINGS:
+            self._drawings[place] += record.bodies
+        elif kind == _HEADER_PICTURE:
+            self._drawings[place] += [record.body[14:], *record.bodies[1:]]
+        elif kind in _HEADERS:
+            codes = strings.within(record, _HEADERS[kind], 1 + strings.is_unicode)
+            self._texts[Role.HEADER, "header", place] += map(print_header, codes)
+        elif kind == _TEXT_BOX and len(record.bodies) > 1:  # A comment is one too.
+            cursor, count = Cursor(record.bodies[1:]), record.number(10)
+            text = cursor.characters(count, cursor.number(1)) if count else ""
+            self._texts[Role.COMMENT, "notes", place].append(text)
+            # After its formatting, the drawing goes on.
+            self._drawings[place] += record.bodies[cursor.index + 3 if count else 1 :]
+        elif kind == _OLD_NOTE and not strings.is_unicode:
+            self._texts[Role.COMMENT, "notes", place].append(strings.first(record, 4))
+        elif kind == _CHART_TEXT:
+            self._texts[Role.BODY, "charts", place].append(strings.first(record, 2, 1))
+        elif kind in _WITH_STRINGS and len(record.body) > 40:
+            self._texts[Role.HIDDEN, "hidden", place] += binary.strings(b"".join(record.bodies))

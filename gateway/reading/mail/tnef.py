@@ -54,7 +54,8 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
     for attachment in attachments:
         if attachment != Properties():
             yield from mapi.read_attachment(attachment, charset)
-    is_unfinished = start == 6 or (len(attachments) > 1 and not attachments[-1].binaries)
+    last = attachments[-1]
+    is_unfinished = start == 6 or (len(attachments) > 1 and not (last.binaries or last.numbers))
     if is_unfinished or start > len(data) or data[start:].strip(b"\0\r\n"):
         yield unread_for(_damage())
         yield from trailer(data[start:])

@@ -20,6 +20,7 @@ _PIECE = re.compile(r"/\[\d+\](?:\.last)?\.piece$", re.IGNORECASE)
 _FURNITURE = re.compile(
     r".*\.(?:odttf|fntdata|tt[fc]|otf|woff2?|wdp|icc|icm)"
     r"|.*/(?:printerSettings|activeX|attachedToolbars|binaryIndex|calcChain)\d*\.bin"
+    r"|.*/(?:customProperty|legacyD\w+)\d*\.bin"
     r"|(?:docProps|Thumbnails)/thumbnail\.\w+|\[trash\]/.*",
     re.IGNORECASE,
 )

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from gateway.document import Reason, Role
-from gateway.reading.cells import BUILT_IN_FORMATS, packed_number, print_header, sheet_text
+from gateway.reading.cells import Workbook, packed_number, print_header, sheet_text
 from gateway.reading.charsets import wide
 from gateway.reading.packages.package import Package
 from gateway.reading.packages.relations import place_all, related
-from gateway.reading.packages.xlsx import Workbook
 from gateway.reading.pieces import Piece, Text, UnreadableError, guarded
 
 _ROW, _SHARED_STRING, _FORMAT, _STYLE, _WORKBOOK, _SHEET = 0, 19, 44, 47, 153, 156
@@ -40,7 +39,7 @@ def read(package: Package, name: str) -> Iterator[Piece]:
             reference, title = _strings(body, 8, 2)
             sheets[parts.get(reference, "")] = title
     if styles := package.find("styles.bin", name):
-        book.formats = _formats(package.take(styles))
+        _load_formats(package.take(styles), book)
     if strings := package.find("sharedStrings.bin", name):
         records = _records(package.take(strings))
         book.strings = [_strings(body, 1)[0] for kind, body in records if kind == _SHARED_STRING]
@@ -101,17 +100,14 @@ def _cell(kind: int, body: bytes, book: Workbook) -> str:
     return _strings(body, 8 + (kind in _RICH))[0] if kind in _STRING + _RICH else ""
 
 
-def _formats(styles: bytes) -> list[str]:
-    known = dict(BUILT_IN_FORMATS)
-    formats: list[str] = []
+def _load_formats(styles: bytes, book: Workbook) -> None:
     for kind, body in _records(styles):
         if kind == _FORMAT:
-            known[int.from_bytes(body[:2], "little")] = _strings(body, 2)[0]
+            book.codes[int.from_bytes(body[:2], "little")] = _strings(body, 2)[0]
         elif kind == _CELL_STYLES:  # Those before it are named styles.
-            formats = []
+            book.styles = []
         elif kind == _STYLE:
-            formats.append(known.get(int.from_bytes(body[2:4], "little"), ""))
-    return formats
+            book.styles.append(int.from_bytes(body[2:4], "little"))
 
 
 def _records(data: bytes) -> Iterator[tuple[int, bytes]]:

@@ -2,12 +2,11 @@
 
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from lxml import etree
 
 from gateway.document import Role
-from gateway.reading.cells import BUILT_IN_FORMATS, number_text, sheet_text
+from gateway.reading.cells import Workbook, sheet_text
 from gateway.reading.packages.markup import Markup, unescaped
 from gateway.reading.packages.package import (
     SAFELY,
@@ -23,36 +22,12 @@ from gateway.reading.pieces import Piece, Text, guarded
 _MOST_EXACT_DIGITS = 15
 
 
-@dataclass
-class Workbook:
-    """What the sheets share."""
-
-    from_1904: bool = False
-    formats: list[str] = field(default_factory=list)
-    """By style."""
-    strings: list[str] = field(default_factory=list)
-    _shown: set[int] = field(default_factory=set)
-
-    def string(self, index: int) -> str:
-        self._shown.add(index)
-        return self.strings[index]
-
-    def number(self, value: float, style: int) -> str:
-        number_format = self.formats[style] if style < len(self.formats) else ""
-        return number_text(value, number_format, from_1904=self.from_1904)
-
-    def unused_strings(self) -> Text:
-        """Some programs keep the text of cells that were cleared."""
-        unused = (text for index, text in enumerate(self.strings) if index not in self._shown)
-        return Text.listing(unused, Role.HIDDEN, "unused")
-
-
 def read(package: Package, name: str) -> Iterator[Piece]:
     root, parts, book = package.peek(name), related(package, name), Workbook()
     book.from_1904 = any(
         each.get("date1904") in ("1", "true") for each in root.iter("{*}workbookPr")
     )
-    book.formats = _formats(package.peek(package.find("styles.xml", name)))
+    _load_formats(package.peek(package.find("styles.xml", name)), book)
     if strings := package.find("sharedStrings.xml", name):
         yield from guarded(_load_strings(package, strings, book), strings)
     sheets = [attributes_of(each) for each in root.iter("{*}sheet")]
@@ -64,11 +39,14 @@ def read(package: Package, name: str) -> Iterator[Piece]:
     yield book.unused_strings()
 
 
-def _formats(styles: etree._Element) -> list[str]:
-    known = {str(number): code for number, code in BUILT_IN_FORMATS.items()}
+def _load_formats(styles: etree._Element, book: Workbook) -> None:
+    def number(element: etree._Element) -> int:
+        said = element.get("numFmtId", "")
+        return int(said) if said.isdecimal() else 0
+
     for each in styles.iterfind("{*}numFmts/{*}numFmt"):
-        known[each.get("numFmtId", "")] = each.get("formatCode", "")
-    return [known.get(xf.get("numFmtId", ""), "") for xf in styles.iterfind("{*}cellXfs/{*}xf")]
+        book.codes[number(each)] = each.get("formatCode", "")
+    book.styles = [number(each) for each in styles.iterfind("{*}cellXfs/{*}xf")]
 
 
 def _load_strings(package: Package, name: str, book: Workbook) -> Iterator[Piece]:

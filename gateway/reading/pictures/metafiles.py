@@ -3,6 +3,7 @@
 import re
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gateway.document import Reason
 from gateway.reading.archives.buried import appended_to
@@ -34,7 +35,11 @@ def matches(member: Member) -> bool:
 
 def read(member: Member, budget: Budget) -> Iterator[Piece]:
     runs: list[Run] = []
-    yield from guarded((_emf if _EMF.match(member.data) else _wmf)(member.data, runs))
+    for piece in guarded((_emf if _EMF.match(member.data) else _wmf)(member.data, runs)):
+        if isinstance(piece, Member) and member.furniture:
+            yield replace(piece, furniture=True)
+        else:
+            yield piece
     yield Text(laid_out(runs))
 
 

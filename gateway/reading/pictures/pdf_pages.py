@@ -37,8 +37,9 @@ def pictures_on(document: pdfium.PdfDocument, index: int, budget: Budget) -> Ite
         for each in images:
             if pixels.could_hold_text(*each.get_px_size()):
                 picture = each.get_bitmap(render=True).to_pil()
-                turned = picture.rotate(-page.get_rotation(), expand=True)
-                yield from pixels.pixels_of(turned, "picture", place)
+                if turn := page.get_rotation():
+                    picture = picture.rotate(-turn, expand=True)
+                yield from pixels.pixels_of(picture, "picture", place)
     finally:
         page.close()
 

@@ -35,7 +35,7 @@ def pixels_of(image: Image.Image, label: str = "", place: str = "") -> Iterator[
     image = flattened(image)
     if (scale := WIDEST / min(image.size)) < 1:
         size = round(image.width * scale), round(image.height * scale)
-        image = image.resize(size, Image.Resampling.BILINEAR, reducing_gap=2)
+        image = image.resize(size, Image.Resampling.BILINEAR, reducing_gap=1)
     for start in range(0, max(1, max(image.size) - _OVERLAP), LONGEST - _OVERLAP):
         end = min(start + LONGEST, max(image.size))
         is_tall = image.height > image.width
@@ -56,8 +56,10 @@ def flattened(image: Image.Image) -> Image.Image:
         image = image.point(lambda value: value * (255 / (brightest or 1))).convert("L")
     if not image.has_transparency_data:
         return image.convert("L" if image.mode in ("1", "L") else "RGB")
-    image = image.convert("RGBA")
+    image = image if image.mode == "RGBA" else image.convert("RGBA")
     alpha = image.getchannel("A")
+    if alpha.getextrema() == (255, 255):
+        return image.convert("RGB")
     shown = ImageStat.Stat(image.convert("L"), alpha)
     is_bright = shown.count[0] and shown.mean[0] > _BRIGHT
     ground = Image.new("RGB", image.size, "#404040" if is_bright else "white")

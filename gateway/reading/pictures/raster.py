@@ -28,6 +28,7 @@ _SIGNATURES = {
     "JPEG2000": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
     "AVIF": rb"....ftypavi[fs]",
     "HEIF": rb"....ftyp(?:hei[cxms]|hev[cx]|m[is]f1)",
+    "PSD": rb"8BPS\0\x01",
     "PPM": rb"P[4-6]\s+\d+\s+\d+\s",
 }
 _SIGNATURE = re.compile(
@@ -39,6 +40,8 @@ _WRITTEN = (
     *("ImageDescription", "DocumentName", "Artist", "Copyright", "UserComment"),
     *("XPTitle", "XPComment", "XPAuthor", "XPKeywords", "XPSubject"),
 )
+_STILLS = ("TIFF", "MPO", "PSD", "HEIF")
+"""Their frames are pages or layers, each of its own size."""
 _LARGEST_THUMBNAIL = 512
 
 
@@ -68,7 +71,7 @@ def _picture(member: Member, budget: Budget) -> Iterator[Piece]:
         image.draft(None, (pixels.WIDEST, pixels.WIDEST))
         # A document's thumbnail repeats its first page, too small to be read.
         if not (member.furniture and max(image.size) <= _LARGEST_THUMBNAIL):
-            is_film = getattr(image, "is_animated", False) and image.format not in ("TIFF", "MPO")
+            is_film = getattr(image, "is_animated", False) and image.format not in _STILLS
             yield from (_film if is_film else _pages)(image, budget)
         yield Text.listing(_notes(image), Role.METADATA, "properties")
 

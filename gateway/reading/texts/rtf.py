@@ -128,7 +128,8 @@ class _Parser:
                 self._control(
                     (token["word"] or token["symbol"]).decode("latin-1"), int(token["number"] or 0)
                 )
-        if len(self._groups) > 1:
+        # Outlook often leaves a group open.
+        if len(self._groups) > 1 and not data.rstrip(b"\0\r\n ").endswith(b"}"):
             yield Unread(Reason.DAMAGED, "cut short")
         while len(self._groups) > 1:
             yield from self._close()
