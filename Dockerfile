@@ -1,7 +1,7 @@
 # docker build --target cpu -t outgate .
 # docker build --target cuda -t outgate:cuda .      (run it with --gpus all)
 
-FROM python:3.12-slim AS wheel
+FROM python:3.12-slim-bookworm AS wheel
 WORKDIR /source
 COPY pyproject.toml README.md constraints.txt ./
 COPY gateway gateway
@@ -11,9 +11,11 @@ COPY export export
 COPY training training
 RUN pip wheel --no-cache-dir --no-deps --wheel-dir /dist . && cp constraints.txt /dist
 
-FROM python:3.12-slim AS runtime
+FROM python:3.12-slim-bookworm AS runtime
 RUN --mount=from=wheel,source=/dist,target=/dist \
-    pip install --no-cache-dir -c /dist/constraints.txt /dist/*.whl \
+    apt-get update && apt-get install --yes --no-install-recommends libarchive13 \
+    && rm -r /var/lib/apt/lists \
+    && pip install --no-cache-dir -c /dist/constraints.txt "$(echo /dist/*.whl)[ocr]" \
     && useradd --uid 10001 --create-home outgate \
     && install -d -o outgate /config /cache
 # The encoder is fetched and built on first start. Keep /cache on a volume.

@@ -8,10 +8,10 @@ import zlib
 from email.message import EmailMessage
 
 import compressed_rtf
-import libarchive
 from PIL import Image, ImageDraw, ImageFont
 
-from tests.making import zipped
+from gateway.reading.archives import sevenzips
+from tests.making import missing, zipped
 
 END, FREE, NONE = 0xFFFFFFFE, 0xFFFFFFFF, 0xFFFFFFFF
 
@@ -63,6 +63,10 @@ def tarred(members):
 
 
 def seven_zipped(members):
+    if not sevenzips.is_available():
+        missing("libarchive")
+    import libarchive
+
     buffer = io.BytesIO()
     with libarchive.custom_writer(buffer.write, "7zip") as archive:
         for name, data in members.items():

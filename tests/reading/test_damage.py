@@ -1,5 +1,7 @@
 """Whatever is done to a file, its secret is read or there is a gap."""
 
+from functools import cache
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -20,10 +22,13 @@ CHECKED = [
     "tar.bz2",
 ]
 CUT = [*CHECKED, "PDF attachment", "msg attachment", "winmail.dat attachment", "RTF embedded file"]
-SAMPLES = {
-    name: make() for name, (_, make) in EVERYWHERE.items() if name != "end of a long screenshot"
-}
+QUICK = [name for name in EVERYWHERE if name != "end of a long screenshot"]
 _SIGNATURE = 16
+
+
+@cache
+def sample_of(name):
+    return EVERYWHERE[name][1]()
 
 
 def says_so_or_reads(content):
@@ -40,7 +45,7 @@ def damaged(sample, position, damage):
 @settings(max_examples=25)
 @given(st.floats(0, 1))
 def test_a_file_that_is_cut_is_never_read_as_empty(name, share):
-    sample = SAMPLES[name]
+    sample = sample_of(name)
     assert says_so_or_reads(sample[: max(_SIGNATURE, int(share * len(sample)))])
 
 
@@ -48,12 +53,12 @@ def test_a_file_that_is_cut_is_never_read_as_empty(name, share):
 @settings(max_examples=25)
 @given(st.integers(0, 2**20), st.binary(min_size=1, max_size=8))
 def test_a_file_that_is_corrupt_is_never_read_as_empty(name, position, damage):
-    assert says_so_or_reads(damaged(SAMPLES[name], position, damage))
+    assert says_so_or_reads(damaged(sample_of(name), position, damage))
 
 
 @settings(max_examples=400)
-@given(st.sampled_from(sorted(SAMPLES)), st.integers(0, 2**20), st.binary(min_size=1, max_size=8))
+@given(st.sampled_from(QUICK), st.integers(0, 2**20), st.binary(min_size=1, max_size=8))
 def test_damage_never_raises_and_names_stay_unique(name, position, damage):
-    read = document(file(damaged(SAMPLES[name], position, damage)))
+    read = document(file(damaged(sample_of(name), position, damage)))
     names = [each.name for each in (*read.parts, *read.pictures)]
     assert len(set(names)) == len(names)

@@ -105,6 +105,7 @@ class _Parser:
     def parse(self, data: bytes, budget: Budget) -> Iterator[Piece]:
         position = data.index(b"{")
         while token := _TOKEN.match(data, position):
+            budget.check_time()
             position, group = token.end(), self._groups[-1]
             if token["text"]:
                 self._add(token["text"].translate(None, b"\r\n\0"))
@@ -122,7 +123,6 @@ class _Parser:
                 self._flush()
                 self._groups.append(replace(group, is_new=True, is_optional=False))
             elif token["brace"]:
-                budget.check_time()
                 yield from self._close()
             else:
                 self._control(
