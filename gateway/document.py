@@ -33,6 +33,8 @@ class Role(_ByValue):
     """A page's header, footer or watermark."""
     COMMENT = "comment"
     HIDDEN = "hidden"
+    CHOICES = "choices"
+    """What a list offers and no one has picked. A marking among them marks nothing."""
     METADATA = "metadata"
     ROUTING = "routing"
     """Mail headers that hold addresses and traces. They have no sentences."""

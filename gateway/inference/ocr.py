@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from gateway.document import Part, Role
 from gateway.errors import OutgateError
@@ -17,6 +17,9 @@ _SEARCHED_SIDE = 1600
 """Lines are looked for at this size, and then read at the picture's own."""
 _SMALL = 480
 _MARGIN = 16
+_WIDEST_BLANK = 48
+"""On either side of any ink."""
+_FAINTEST = 16
 
 
 def is_available() -> bool:
@@ -25,7 +28,7 @@ def is_available() -> bool:
 
 def recognise(jpeg: bytes) -> Part:
     """The caller gives it a name and a place."""
-    image = Image.open(io.BytesIO(jpeg), formats=["JPEG"]).convert("RGB")
+    image = _without_blanks(Image.open(io.BytesIO(jpeg), formats=["JPEG"]).convert("RGB"))
     if max(image.size) < _SMALL:
         image = image.resize((2 * image.width, 2 * image.height), Image.Resampling.BICUBIC)
     # Text that touches an edge is not found.
@@ -33,6 +36,20 @@ def recognise(jpeg: bytes) -> Part:
     found = _engine()(pixels)
     runs = _in_reading_order(found.boxes, found.txts) if getattr(found, "txts", None) else []
     return Part.of("", Role.BODY, laid_out(runs, whole_words=True))
+
+
+def _without_blanks(image: Image.Image) -> Image.Image:
+    """Narrows wide empty bands. On an empty page the model overlooks a lone stamp."""
+    smooth = np.asarray(image.filter(ImageFilter.BoxBlur(1)))
+
+    def kept(axis: int) -> np.ndarray:
+        is_inked = np.ptp(smooth, axis=axis).max(axis=1) > _FAINTEST
+        nearby = np.convolve(
+            np.pad(is_inked, _WIDEST_BLANK), np.ones(2 * _WIDEST_BLANK + 1), "valid"
+        )
+        return nearby > 0 if is_inked.any() else ~is_inked
+
+    return Image.fromarray(np.asarray(image)[kept(axis=1)][:, kept(axis=0)])
 
 
 def _in_reading_order(boxes: np.ndarray, texts: tuple[str, ...]) -> list[Run]:

@@ -18,6 +18,10 @@ _BUILT_IN_FORMATS = {9: "0%", 10: "0.00%"} | dict.fromkeys(
     (*range(14, 23), *range(27, 37), *range(45, 48), *range(50, 59)), _DATE
 )
 
+IN_A_CELL = "  "
+"""Between the lines of a cell: they stay in their row, and a stamp still stands apart."""
+
+_LINE_BREAK = re.compile(r"[\t-\r\x85\u2028\u2029]\s*")
 _LITERALS = re.compile(r'"[^"]*"|\\.|\[[^\]]*\]|general', re.IGNORECASE)
 _DIGIT_MASK = re.compile(r"0[0 -]*0")
 _LAST_DATE = 2_900_000
@@ -90,7 +94,7 @@ def packed_number(packed: int) -> float:
 
 
 def row_text(cells: Iterable[str]) -> str:
-    return "\t".join(filter(None, (" ".join(cell.split()) for cell in cells)))
+    return "\t".join(filter(None, (_LINE_BREAK.sub(IN_A_CELL, cell.strip()) for cell in cells)))
 
 
 def sheet_text(name: str, rows: Iterable[list[str]], budget: Budget) -> Iterator[Piece]:

@@ -18,8 +18,10 @@ _CANDIDATES = (
 )
 _NOT_WESTERN = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]{3}")
 _CHINESE_IN_UTF8 = re.compile(rb"(?:[\xe4-\xe9][\x80-\xbf]{2}){2}")
+_NOT_ASCII = re.compile(rb"(?:(?<![A-Za-z])[A-Za-z]{1,20}+)?[\x80-\xff][@-~\x80-\xff]*+")
+_HAN = re.compile("[\u4e00-\u9fff]{3}")
 _BINARY = re.compile(rb"[\x00-\x06]")
-_MOST_LOST = 0.01
+_MOST_LOST = 0.05
 _CODE_PAGES = {
     **{page: f"windows-{page}" for page in (874, *range(1250, 1259))},
     **{932: "shift_jis", 936: "gbk", 949: "euc-kr", 950: "big5", 54936: "gb18030"},
@@ -35,15 +37,38 @@ def decode(data: bytes, label: str | None = None) -> str | None:
         with contextlib.suppress(UnicodeDecodeError):
             codec = _SUPERSETS.get(labelled.name, labelled.codec_info.name)
             return data.decode(codec).removeprefix("\ufeff")
-    encoding = chardet.detect(
-        data, include_encodings=_CANDIDATES, max_bytes=max(1, len(data)), compat_names=False
-    )["encoding"]
-    # cp1252 is also the detector's answer to a little Chinese among much English, and to damaged
-    # Chinese. Either would pass as gibberish.
+    encoding = _detected(data)
+    # cp1252 is also the answer to a little Chinese among much English.
+    if encoding == "cp1252":
+        encoding = _detected(b" ".join(dict.fromkeys(_NOT_ASCII.findall(data)))) or encoding
+    text = data.decode(encoding, "replace") if encoding else None
+    is_whole = text is None or (str(encoding).startswith("utf") and "\ufffd" not in text)
+    if not is_whole and (mixed := _partly_utf8(data)):
+        return mixed
     if encoding == "cp1252" and _NOT_WESTERN.search(data):
-        text = min((data.decode(each, "replace") for each in ("utf-8", "gb18030")), key=_losses)
+        text = data.decode("gb18030", "replace")
         return text if _losses(text) <= _MOST_LOST else None
-    return data.decode(encoding, "replace") if encoding else None
+    return text
+
+
+def _partly_utf8(data: bytes) -> str | None:
+    """Two programs may have written to one file, each in its own encoding."""
+    if b"\0" in data or not _CHINESE_IN_UTF8.search(data):
+        return None
+    lines = data.split(b"\n")
+    texts = [line.decode(errors="replace") for line in lines]
+    others = [at for at, text in enumerate(texts) if _losses(text) > _MOST_LOST]
+    if not any(_HAN.search(text) and _losses(text) <= _MOST_LOST for text in texts):
+        return None
+    for at, text in zip(others, decode_together([lines[at] for at in others]), strict=True):
+        texts[at] = text
+    return "\n".join(texts)
+
+
+def _detected(data: bytes) -> str | None:
+    most = max(1, len(data))
+    found = chardet.detect(data, include_encodings=_CANDIDATES, max_bytes=most, compat_names=False)
+    return found["encoding"]
 
 
 def _losses(text: str) -> float:

@@ -3,11 +3,12 @@
 from typing import Protocol
 
 from gateway.document import Media
-from gateway.reading import binary, pdf
+from gateway.reading import binary
 from gateway.reading.archives import compressed, rars, sevenzips, tars, zips
 from gateway.reading.compound import files
 from gateway.reading.mail import mbox, mime, smime, tnef
 from gateway.reading.packages import kinds
+from gateway.reading.pdfs import pdf
 from gateway.reading.pictures import jbig2, metafiles, raster
 from gateway.reading.pieces import Member, Reader
 from gateway.reading.texts import calendar, html, plain, rtf, xml

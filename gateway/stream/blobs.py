@@ -33,7 +33,8 @@ class BlobStore:
         """At most one byte more than `size`, which is enough for the hash to show that it grew."""
         location = self._locate(reference)
         try:
-            return bytes(self._filesystem().cat_file(location, 0, size + 1)) if size else b""
+            with self._filesystem().open(location, cache_type="none") as file:
+                return bytes(file.read(size + 1))
         except Exception as error:
             raise _unreadable(error) from None
 

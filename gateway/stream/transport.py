@@ -10,6 +10,7 @@ from typing import Any
 
 import faust
 import structlog
+from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
@@ -70,6 +71,20 @@ class Consumer(driver.Consumer):
 
 
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
+    async def on_start(self) -> None:
+        await super().on_start()
+        self.add_future(self._rejoin_after_errors())
+
+    async def _rejoin_after_errors(self) -> None:
+        """aiokafka waits for a fetch to meet its error. With no partitions, Faust never fetches."""
+        consumer: Any = self._consumer
+        while not self.should_stop:
+            try:
+                consumer._coordinator.check_errors()
+            except KafkaError as error:
+                log.error("the group could not be joined; trying again", error=type(error).__name__)
+            await self.sleep(1)
+
     def _create_worker_consumer(self, transport: driver.Transport) -> Any:
         consumer = super()._create_worker_consumer(transport)
         consumer._fetch_max_wait_ms = _FETCH_WAIT_MS  # Faust fixes it at 1,500.

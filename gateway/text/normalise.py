@@ -15,6 +15,9 @@ from confusable_homoglyphs.confusables import confusables_data
 from gateway.text.lookalikes import fold_lookalikes
 from gateway.text.view import View
 
+UNSEEN = "\u200b"
+"""One of the characters that the view drops."""
+
 _LINE_BREAKS = "\n\r\v\f\x85\u2028\u2029"
 _BLANK_BRAILLE = "\u2800"
 # Accents go with the invisible characters, so that composed and decomposed spellings agree and a

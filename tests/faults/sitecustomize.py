@@ -52,3 +52,27 @@ if "worker" in sys.orig_argv and "REFUSED_KEY" in os.environ:
         return await send(self, *arguments, key=key, **options)
 
     AIOKafkaProducer.send = faulty_send
+
+if "worker" in sys.orig_argv:
+    import asyncio
+
+    from aiokafka.consumer.group_coordinator import CoordinatorGroupRebalance, GroupCoordinator
+    from aiokafka.errors import KafkaError
+
+    join = CoordinatorGroupRebalance.perform_group_join
+
+    async def faulty_join(self):
+        if os.environ.pop("REFUSED_JOIN", None):
+            raise KafkaError
+        return await join(self)
+
+    CoordinatorGroupRebalance.perform_group_join = faulty_join
+
+    # Unlike Kafka, the mock broker turns away a member that asks for its share after the leader.
+    assign = GroupCoordinator._perform_assignment
+
+    async def unhurried_assign(self, *arguments):
+        await asyncio.sleep(0.3)
+        return await assign(self, *arguments)
+
+    GroupCoordinator._perform_assignment = unhurried_assign

@@ -46,6 +46,11 @@ async def test_a_scanned_stamp_and_table_in_chinese_are_read(engine, font):
     assert read.parts[-1].text.split("\n")[-1] == "林小禾\t13800138000"
 
 
+async def test_a_lone_stamp_on_an_empty_page_is_read(engine):
+    read = await engine.read(document(file(png("TOP SECRET", size=(1920, 1080), at=(99, 99)))), 60)
+    assert read.parts[-1].text == "TOP SECRET"
+
+
 async def test_without_the_extra_a_picture_is_a_gap(monkeypatch):
     monkeypatch.setattr(ocr, "is_available", lambda: False)
     (gap,) = (await Ocr(1).read(document(file(png("Hello"), "a.png")), 60)).gaps

@@ -8,11 +8,13 @@ import io
 import json
 import lzma
 import struct
+import zlib
 from datetime import UTC, datetime
 from urllib.parse import quote
 
 import docx
 import pptx
+import pypdf
 import pypdfium2
 import xlsxwriter
 from cryptography import x509
@@ -99,6 +101,52 @@ def _pdf_attachment():
     document = pypdfium2.PdfDocument(pdf("Hello."))
     document.new_attachment("a.docx").set_data(word(SECRET))
     return saved(document)
+
+
+def _pdf_edited():
+    return pdf("Hello.", SECRET) + pdf("Hello.")
+
+
+def _pdf_custom_property():
+    document = pypdf.PdfWriter(clone_from=io.BytesIO(pdf("Hello.")))
+    document.add_metadata({"/Note": SECRET})
+    document.write(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def _pdf_seal():
+    document = pypdf.PdfWriter(clone_from=io.BytesIO(pdf("Hello.")))
+    drawn = pypdf.PdfReader(io.BytesIO(pdf(IN_ENGLISH))).pages[0].clone(document)
+    look, box = drawn["/Contents"].get_object(), drawn["/MediaBox"]
+    name, dictionary = pypdf.generic.NameObject, pypdf.generic.DictionaryObject
+    look |= {
+        name("/Subtype"): name("/Form"),
+        name("/BBox"): box,
+        name("/Resources"): drawn["/Resources"],
+    }
+    appearance = dictionary({name("/N"): look.indirect_reference})
+    document.add_annotation(0, {"/Subtype": "/Square", "/Rect": box, "/AP": appearance})
+    document.write(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def _covered_among_icons(page):
+    page.drawImage(ImageReader(_screenshot()), 9, 9, 560, 48)
+    page.rect(0, 0, 600, 99, fill=True)
+    for number in range(7):
+        page.drawImage(
+            ImageReader(picture("", (9 + number, 9), ground="red")), 99 + 20 * number, 400
+        )
+
+
+def _diagram():
+    deflated = zlib.compress(quote(f'<cell value="{SECRET}"/>').encode(), wbits=-15)
+    return f"<mxfile><diagram>{_base64(deflated)}</diagram></mxfile>".encode()
+
+
+def _flowed():
+    head = b"From: li@example.com\nContent-Type: text/plain; format=flowed; delsp=yes\n\n"
+    return head + " \n".join(SECRET[at : at + 3] for at in range(0, len(SECRET), 3)).encode()
 
 
 def _alternative():
@@ -191,6 +239,7 @@ MAIL = {
     "header that looks like a trace": (None, lambda: mime(X_MS_Note=SECRET).as_bytes()),
     "attachment's name": (None, lambda: mail(attach={f"{SECRET}.txt": b"Hello."}).content),
     "second alternative": (None, _alternative),
+    "flowed lines": (None, _flowed),
     "nested message": (None, _nested),
     "invitation": (None, _invitation),
     "uuencode": (None, _uuencoded),
@@ -325,6 +374,16 @@ OTHERS = {
         lambda: pdf_with(lambda page: page.acroForm.textfield(value=IN_ENGLISH, maxlen=200)),
     ),
     "PDF property": (None, lambda: pdf_with(lambda page: page.setSubject(SECRET))),
+    "PDF custom property": (None, _pdf_custom_property),
+    "PDF before an edit": (None, _pdf_edited),
+    "PDF seal": ("page 1", _pdf_seal),
+    "PDF picture that is covered": ("page 2", lambda: pdf_with(_covered_among_icons)),
+    "HTML watermark": (None, lambda: _page(f'<!--[if vml]><v:textpath string="{SECRET}"/>-->')),
+    "deflated diagram": (None, _diagram),
+    "GBK line in a UTF-8 log": (
+        None,
+        lambda: "服务启动完成\n".encode() * 99 + SECRET.encode("gbk"),
+    ),
     "PDF attachment": (None, _pdf_attachment),
     "PDF picture beside text": (
         "page 2",

@@ -7,6 +7,7 @@ import pytest
 from gateway.document import Role
 from tests.making import document, file, gaps, mail, pdf, texts, word, zipped
 from tests.reading.files import compound, edited
+from tests.reading.hiding_places import in_word
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 
@@ -163,3 +164,40 @@ def test_no_entity_is_resolved_and_no_address_is_fetched(tmp_path):
 def test_a_text_that_is_cut_inside_a_character_is_still_read():
     text = "下周一开始放假，请大家提前安排好工作。" * 50
     assert text[1:-1] in texts(file(text.encode()[1:-1]))["notes.txt"]
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [("机 密", "gbk"), ("機密", "gbk"), ("極機密", "big5"), ("Ärger über £5, 25°C", "cp1252")],
+)
+def test_a_few_other_characters_among_much_english_are_read(words, encoding):
+    text = "Meeting notes for Monday and the week.\n" * 50 + words
+    assert texts(file(text.encode(encoding)))["notes.txt"] == text
+
+
+def test_a_pages_own_charset_is_believed():
+    page = '<html><meta charset="windows-1251"><p>Добрый день</p>'
+    assert texts(file(page.encode("cp1251"), "a"))["a"] == "Добрый день"
+
+
+@pytest.mark.parametrize(("picked", "action"), [(0, "allow"), (1, "block")])
+async def test_only_the_picked_entry_of_a_list_is_a_marking(gateway, picked, action):
+    entries = '<w:listEntry w:val="公开"/><w:listEntry w:val="绝密★10年"/>'
+    form = in_word(f'<w:ddList><w:result w:val="{picked}"/>{entries}</w:ddList>')
+    page = f"<html><select><option>公开<option {'selected' * picked}>绝密★10年</select>"
+    assert [(await gateway.inspect(file(each))).action for each in (form, page)] == [action] * 2
+
+
+@pytest.mark.parametrize(
+    ("content", "action"),
+    [
+        ('{"密级": "机密", "id": 1}', "block"),
+        ('{"note": "绝密★10年"}', "block"),
+        ('{"levels": ["公开", "机密"], "type": "secret", "confidential": false}', "allow"),
+        ('<?xml version="1.0"?><a note="绝密★10年"/>', "block"),
+        ('<?xml version="1.0"?><a><b>绝密</b></a>', "block"),
+        ('<?xml version="1.0"?><Confidential type="secret">false</Confidential>', "allow"),
+    ],
+)
+async def test_a_marking_in_data_is_a_value_and_not_a_name(gateway, content, action):
+    assert (await gateway.inspect(file(content))).action == action

@@ -5,9 +5,9 @@ from datetime import date
 import pytest
 
 from gateway.reading.cells import number_text
-from tests.making import document, file, texts
+from tests.making import document, file, texts, word
 from tests.reading.files import xlsb
-from tests.reading.hiding_places import excel_with
+from tests.reading.hiding_places import excel_with, pdf_with
 
 ROWS = [
     ["Notes for the board"],
@@ -72,10 +72,37 @@ def test_a_workbooks_row_stays_a_row():
         sheet.write(0, 9, date(1990, 3, 7), book.add_format({"num_format": 14}))
 
     found = texts(file(excel_with(change), "a"))
-    assert found["a#Pay"] == "Li Xiaohe\t4111111111111111\t1990-03-07\n\nTotal"
+    assert found["a#Pay"] == "Li  Xiaohe\t4111111111111111\t1990-03-07\n\nTotal"
     assert texts(file(xlsb([("Li", 4111111111111111.0)]), "a"))["a#Pay"] == "Li\t4111111111111111"
 
 
 def test_one_long_string_in_many_cells_is_past_the_limit():
     content = excel_with(lambda _, sheet: sheet.write_column(0, 0, ["word " * 2000] * 100))
     assert [gap.reason for gap in document(file(content), characters=100_000).gaps] == ["limit"]
+
+
+def test_a_pdfs_rows_and_cells_stay_apart():
+    def table(page):
+        for y, row in ((700, ("1", "Merger plan", "SECRET")), (680, ("2", "Party", "public"))):
+            for x, cell in zip((60, 200, 400), row, strict=True):
+                page.drawString(x, y, cell)
+
+    assert "1\tMerger plan\tSECRET\n2\tParty\tpublic" in texts(file(pdf_with(table), "a"))["a"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "<table><tr><td>Li</td><td><p>One</p><p>Two</p></td><td>41</td></tr></table>",
+        "<table><tr><td>Li</td><td>One<br>Two</td><td>41</td></tr></table>",
+        r"{\rtf1\trowd\intbl Li\cell One\par Two\cell 41\cell\row}",
+        word(rows=[("Li", "One\nTwo", "41")]),
+    ],
+    ids=["paragraphs", "line break", "rtf", "docx"],
+)
+def test_a_cell_of_two_lines_does_not_break_its_row(content):
+    assert texts(file(content, "a"))["a"] == "Li\tOne  Two\t41"
+
+
+def test_a_table_that_starts_with_a_bracket_is_not_json():
+    assert document(file("[No],name\n1,Li\n")).parts[-1].view.text == "[No]\tname\n1\tLi\n"

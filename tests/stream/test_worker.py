@@ -105,6 +105,7 @@ def test_sigterm_finishes_and_commits_the_events_in_hand(deployment):
     assert deployment.committed() == 2
 
 
+@pytest.mark.usefixtures("faults")
 def test_workers_share_a_group_and_take_over_from_each_other(deployment):
     deployment.configure(stream={"in_flight": 4})
     first = deployment.start()
@@ -124,6 +125,15 @@ def test_workers_share_a_group_and_take_over_from_each_other(deployment):
     first.terminate()
     deployment.wait_for(message.id for message in backlog)
     deployment.until(lambda: deployment.committed() == len(sent) + len(backlog))
+
+
+@pytest.mark.usefixtures("faults")
+def test_a_worker_that_fails_to_join_its_group_tries_again(deployment, monkeypatch):
+    monkeypatch.setenv("REFUSED_JOIN", "once")
+    deployment.send(file(STAMPED, id="waiting"))
+    worker = deployment.start()
+    assert deployment.wait_for(["waiting"])["waiting"]["action"] == "block"
+    assert "trying again" in deployment.log(worker)
 
 
 def test_a_saved_policy_reaches_a_running_worker_and_the_audit_topic(deployment):

@@ -21,7 +21,7 @@ FEWEST_IN_ALL = 20
 LEAST_TEXT = WINDOW // 4
 """Columns. Less than a line or two says nothing about a level."""
 _MOST_NEEDED = 400
-_GIVES_THE_LABEL_AWAY = (Role.NAME, Role.SUBJECT, Role.HEADER, Role.METADATA)
+_GIVES_THE_LABEL_AWAY = (Role.NAME, Role.SUBJECT, Role.HEADER, Role.METADATA, Role.CHOICES)
 _EVERYDAY = Path(__file__).parents[1] / "data" / "levels"
 _LONGEST_STAMP = 60
 

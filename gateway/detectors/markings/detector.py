@@ -85,6 +85,8 @@ class Markings:
 
     def _in_part(self, part: Part) -> Iterator[Finding]:
         """Each kind of marking once: a banner repeats on every page."""
+        if part.role is Role.CHOICES:
+            return
         found = set()
         for candidate in _candidates(part):
             wording = candidate.wording

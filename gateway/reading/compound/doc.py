@@ -7,7 +7,9 @@ from itertools import pairwise
 
 from gateway.document import Reason, Role
 from gateway.reading import binary
+from gateway.reading.cells import IN_A_CELL
 from gateway.reading.charsets import decode_name
+from gateway.reading.compound.doc_forms import picked_in
 from gateway.reading.compound.drawings import pictures_in, shape_texts
 from gateway.reading.compound.storage import Storage
 from gateway.reading.limits import Budget
@@ -31,11 +33,15 @@ _ENCRYPTED, _SECOND_TABLE = 0x100, 0x200
 _ONE_BYTE = 0x40000000
 _PAGE = 512
 _ENDS_A_ROW = re.compile(rb"\x17\x24\x01|\A..\x46\x66", re.DOTALL)
-_CELL, _ROW = "\x07", "\x1d"
+_IN_A_TABLE = b"\x16\x24\x01"
+_PARAGRAPH, _CELL = "\r", "\x07"
+_ROW, _INNER_PARAGRAPH = "\x1d", "\x1c"
+"""Our own marks."""
+_MARK = re.compile(f"[{_PARAGRAPH}{_CELL}]")
 _FIELD_CODE = re.compile("\x13([^\x13\x14\x15]*)")
 _CONTROLS: dict[int, str | None] = dict.fromkeys(range(32)) | str.maketrans(
     {"\r": "\n\n", "\n": "\n", "\v": "\n", "\t": "\t", "\f": f"\n\n{PAGE_BREAK}", "\x0e": "\n"}
-    | {_CELL: "\t", _ROW: "\n\n", "\x1e": "-"}
+    | {_CELL: "\t", _ROW: "\n\n", _INNER_PARAGRAPH: IN_A_CELL, "\x1e": "-"}
 )
 
 
@@ -50,6 +56,7 @@ def read(storage: Storage) -> Iterator[Piece]:
     yield from guarded(_stories(main, table, storage.budget) if version >= _WORD_97 else _old(main))
     # Document variables, and what an earlier save left behind.
     yield Text.listing(binary.strings(table), Role.HIDDEN, "hidden")
+    yield Text.listing(picked_in(data), Role.BODY, "forms")
     for stream in (main, table, data):
         yield from shape_texts(stream)
         yield from guarded(pictures_in(stream, storage.budget))
@@ -97,34 +104,39 @@ def _pieces(main: bytes, table: bytes, budget: Budget) -> Iterator[str]:
     count = (struct.unpack_from("<I", table, start + 1)[0] - 4) // 12
     bounds = struct.unpack_from(f"<{count + 1}I", table, start + 5)
     offsets = struct.iter_unpack("<2xI2x", table[start + 9 + 4 * count : start + 9 + 12 * count])
-    row_ends = _row_ends(main, table)
+    marks = _table_marks(main, table)
     for (first, stop), (offset,) in zip(pairwise(bounds), offsets, strict=True):
         width = 1 if offset & _ONE_BYTE else 2
         offset = offset if width == 2 else (offset - _ONE_BYTE) // 2
         raw = main[offset : offset + width * max(0, stop - first)]
         budget.unpack(len(raw))
         text = raw.decode("cp1252", "replace") if width == 1 else _units(raw)
-        cells = text.split(_CELL)
-        for cell in cells[:-1]:
-            offset += width * (len(cell) + 1)
-            yield cell + (_ROW if offset in row_ends else _CELL)
-        yield cells[-1]
+        done = 0
+        for mark in _MARK.finditer(text):
+            own = marks.get((offset + width * mark.end(), mark[0]), mark[0])
+            yield text[done : mark.start()] + own
+            done = mark.end()
+        yield text[done:]
 
 
 def _units(raw: bytes) -> str:
     return "".join(map(chr, memoryview(raw[: len(raw) // 2 * 2]).cast("H")))
 
 
-def _row_ends(main: bytes, table: bytes) -> set[int]:
-    """One character ends both a cell and a row. Only its paragraph's formatting says which."""
+def _table_marks(main: bytes, table: bytes) -> dict[tuple[int, str], str]:
+    """By where each ends. Only formatting says that a mark ends a row, or a line of a cell."""
     start, size = struct.unpack_from("<II", main, _PARAGRAPHS)
-    count, ends = (size - 4) // 8, set()
+    count, marks = (size - 4) // 8, {}
     for (number,) in struct.iter_unpack("<I", table[start + 4 + 4 * count : start + 4 + 8 * count]):
         page = main[number * _PAGE : (number + 1) * _PAGE]
         runs = page[-1] if len(page) == _PAGE and page[-1] < 30 else 0
         for run in range(runs):
             at = 2 * page[4 * (runs + 1) + 13 * run]
             length = 2 * (page[at] or page[at + 1] + 1)
-            if at and _ENDS_A_ROW.search(page[at + (1 if page[at] else 2) : at + length]):
-                ends.add(struct.unpack_from("<I", page, 4 * (run + 1))[0])
-    return ends
+            formatting = page[at + (1 if page[at] else 2) : at + length] if at else b""
+            (end,) = struct.unpack_from("<I", page, 4 * (run + 1))
+            if _ENDS_A_ROW.search(formatting):
+                marks[end, _CELL] = _ROW
+            elif _IN_A_TABLE in formatting:
+                marks[end, _PARAGRAPH] = _INNER_PARAGRAPH
+    return marks

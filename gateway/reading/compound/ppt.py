@@ -91,7 +91,7 @@ class _Deck:
 
     def _walk(self, data: memoryview, within: int, role: Role, label: str, number: int) -> None:
         for kind, head, body, _ in _records(data):
-            if (head & 0xF == 0xF and body[:2] != b"PK") or kind == _TAG_DATA:
+            if (head & 0xF == 0xF and bytes(body[:2]) != b"PK") or kind == _TAG_DATA:
                 self._top = b"" if kind == _SHAPE else self._top
                 self._walk_container(body, kind, role, label, number)
             elif kind == _LISTED:

@@ -115,7 +115,7 @@ class _Book:
             numbers = struct.iter_unpack("<Hi", body[4 : 4 + (len(body) - 4) // 6 * 6])
             texts = [shared.number(packed_number(number), style) for style, number in numbers]
         elif kind == _REAL or body[12:14] != b"\xff\xff":
-            texts = [shared.number(*struct.unpack_from("<d", body, start), style=style)]
+            texts = [shared.number(struct.unpack_from("<d", body, start)[0], style)]
         else:
             return
         row, first = self._cell

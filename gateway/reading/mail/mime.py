@@ -38,6 +38,8 @@ _TRACES = re.compile(
 _BASE64_LINES = re.compile(rb"(?:\s*+[A-Za-z0-9+/]++={0,2}[ \t\r]*+(?:\n|\Z))*+")
 _AS_THEY_ARE = re.compile(r"|[78]-?bits?|binary|(?:x-)?uue(?:ncode)?")
 """A uuencoded block is found in any text."""
+_FLOWED = re.compile(rb" \r?\n>* ?")
+"""RFC 3676: a line break that the sender's program put inside a word."""
 _PEOPLE = ("from", "to", "cc", "bcc", "sender", "reply-to")
 _ADDRESS = re.compile(r"<[^<>]*>|(?<![^\s,(])[^\s,<>()]+@[^\s,<>()]+")
 _A_PLAIN_NAME = re.compile(r"(?:(?:[A-Z][a-z]*\.?|[a-z.]+\Z)[ ,-]*){0,3}")
@@ -119,6 +121,8 @@ def _content(part: MimePart, charset: str | None) -> Iterator[Piece]:
             if isinstance(data, Unread):
                 yield Unread(data.reason, data.detail, label)
             else:
+                if media_type == "text/plain" and str(part.get_param("delsp")).lower() == "yes":
+                    data = _FLOWED.sub(b"", data)
                 # A named file is what its content says, whatever type the sender gave it.
                 claimed = "" if name and media_type == "text/plain" else media_type
                 yield Member(label, data, bool(name), claimed, part.get_content_charset())

@@ -16,6 +16,7 @@ PAGE_BREAK = "\0"
 
 _RUNS = {"t", "Data"}
 _PARAGRAPHS = {"p", "si", "text", "Text", "Comment"}
+_LISTS = {"ddList", "dropDownList", "comboBox", "formula1"}
 _ROWS = {"tr", "Row"}
 _BREAKS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _PRINTED = {f"{pages}{end}" for pages in ("odd", "even", "first") for end in ("Header", "Footer")}
@@ -23,7 +24,7 @@ _LAYOUT = {"posOffset", "align", "colOff", "rowOff", "Anchor", "AbbreviatedData"
 _SETTING = re.compile(r"\s*(?:[-\d.]{0,7}|0 0 [\d. ]*|true|false)\s*", re.IGNORECASE)
 _TEXT_ATTRIBUTES = {
     *("descr", "title", "alt", "tooltip", "display", "instr", "author", "displayName", "userName"),
-    *("prompt", "promptTitle", "error", "errorTitle", "displayText", "comment", "caption"),
+    *("prompt", "promptTitle", "error", "errorTitle", "comment", "caption"),
 }
 _VALUES = {"docVar": "val", "s": "v", "tag": "val", "tblCaption": "val", "tblDescription": "val"}
 _ESCAPED = re.compile("_x([0-9A-Fa-f]{4})_")
@@ -36,6 +37,7 @@ class Markup:
         self.headers: list[str] = []
         self.deleted: list[str] = []
         self.hidden: list[str] = []
+        self._choices: list[str] = []
         self._page_break = ""
 
     def pages_of(self, root: etree._Element) -> Text:
@@ -57,6 +59,8 @@ class Markup:
         if tag == "property":
             self.hidden.append(f"{element.get('name')}:\t{all_text(element)}")
             return ""
+        if tag in _LISTS:
+            return self._picked(element)
         if tag == "ser":  # A chart's series.
             self.hidden += map(all_text, element.iter("{*}t"))
             return table_row([all_text(value) for value in element.iter("{*}v")])
@@ -74,8 +78,21 @@ class Markup:
     def asides(self, role: Role, label: str, place: str = "") -> Iterator[Piece]:
         yield Text.listing(self.headers, Role.HEADER, "header", place)
         yield Text("".join(self.deleted), Role.HIDDEN, "deleted", on(place))
+        yield Text.listing(self._choices, Role.CHOICES, "choices", place)
         role = Role.METADATA if role is Role.METADATA else Role.HIDDEN
         yield Text.listing(self.hidden, role, label or "hidden", place)
+
+    def _picked(self, element: etree._Element) -> str:
+        """Only an old form field keeps what it shows among its choices."""
+        entries = [(tag_of(each), attributes_of(each)) for each in element]
+        self._choices += [
+            all_text(element),
+            *(text for _, said in entries for text in said.values()),
+        ]
+        listed = [said.get("val", "") for name, said in entries if name == "listEntry"]
+        values = {name: said.get("val", "") for name, said in entries}
+        picked = values.get("result") or values.get("default") or "0"
+        return next((text for at, text in enumerate(listed) if str(at) == picked), "")
 
     def _collect(self, tag: str, element: etree._Element) -> None:
         if tag == "delText":

@@ -2,7 +2,9 @@
 
 import binascii
 import re
+import zlib
 from collections.abc import Iterator
+from urllib.parse import unquote_to_bytes
 
 from gateway.reading.pieces import Member
 from gateway.text.view import Span
@@ -23,6 +25,7 @@ _A_FILE = re.compile(
 _LONG = 1024
 """Bytes. Shorter texts are gathered into one member, and stay in the text around them."""
 _LARGEST_KEY = 8192
+_MOST_COMPRESSION = 100
 _TELLS_GBK = 100
 
 
@@ -37,6 +40,7 @@ def find(text: str, *, is_strict: bool) -> Iterator[tuple[Span, Member]]:
         ends = [block.end(), block.start("last")] if block["last"] else [block.end()]
         readings = [(end, _decoded(text[block.start() : end])) for end in ends]
         end, data = next((each for each in readings if _as_text(each[1])), readings[0])
+        data = _inflated(data) or data
         plain = _as_text(data)
         is_armoured = "-----BEGIN" in text[max(0, block.start() - 200) : block.start()]
         is_blob = (
@@ -57,6 +61,16 @@ def find(text: str, *, is_strict: bool) -> Iterator[tuple[Span, Member]]:
 def _decoded(block: str) -> bytes:
     digits = "".join(block.translate(_FROM_URL_SAFE).split())
     return binascii.a2b_base64((digits[:-1] if len(digits) % 4 == 1 else digits) + "==")
+
+
+def _inflated(data: bytes) -> bytes:
+    """Diagram editors and sign-in services deflate a text first, which leaves no signature."""
+    inflater = zlib.decompressobj(zlib.MAX_WBITS if data[:1] == b"x" else -zlib.MAX_WBITS)
+    try:
+        inflated = inflater.decompress(data, _MOST_COMPRESSION * len(data) or 1)
+    except zlib.error:
+        return b""
+    return unquote_to_bytes(inflated) if inflater.eof and len(inflater.unused_data) < 4 else b""
 
 
 def _is_random(block: str) -> bool:

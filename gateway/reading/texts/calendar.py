@@ -13,7 +13,8 @@ from gateway.reading.pieces import Member, Piece, Text
 from gateway.reading.texts.plain import text_of
 
 _START = re.compile(rb"[\xef\xbb\xbf\s]*BEGIN:V(?:CALENDAR|CARD)", re.IGNORECASE)
-_FOLD = re.compile(rb"\r?\n[ \t]|=\r?\n(?==)")
+_FOLD = re.compile(rb"\r?\n[ \t]")
+_QUOTED = re.compile(r"QUOTED-PRINTABLE[^:\n]{0,200}:(?:.*=\n)+", re.IGNORECASE)
 _PROPERTY = re.compile(r'([\w.-]++)((?:;(?:"[^"]*+"|[^":])*+)?):(.*)')
 _ESCAPED = re.compile(r"\\([nN,;\\])")
 _WRITTEN = ("DESCRIPTION", "COMMENT", "LOCATION", "NOTE")
@@ -30,7 +31,7 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
         yield from binary.read(member, budget)
         return
     titles, written, others = [], [], []
-    for line in text.split("\n"):
+    for line in _QUOTED.sub(lambda lines: lines[0].replace("=\n", ""), text).split("\n"):
         found = _PROPERTY.fullmatch(line)
         name, options, value = found.groups() if found else ("", "", line)
         if "QUOTED-PRINTABLE" in options.upper():

@@ -4,15 +4,19 @@ import base64
 import binascii
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from html import unescape
 from urllib.parse import unquote, unquote_to_bytes
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from gateway.document import Reason, Role
 from gateway.reading import binary
+from gateway.reading.cells import IN_A_CELL
 from gateway.reading.limits import Budget
 from gateway.reading.pieces import Member, Piece, Text, Unread
 from gateway.reading.texts.plain import text_of
+from gateway.text.sentences import is_prose
 
 _START = re.compile(
     rb"[\xef\xbb\xbf\xff\xfe\s]*(?:<\?xml[^>]*>\s*)?"
@@ -26,6 +30,11 @@ _PARAGRAPHS = (
 )
 _BREAK_AFTER = {"br": "\n", "td": "\t", "th": "\t"} | dict.fromkeys(_PARAGRAPHS.split(), "\n\n")
 _PRESENTATION = {"class", "style", "id", "lang", "face", "color", "align", "valign", "d"}
+_CHARSET = re.compile(rb"""charset=["']?(?!utf-?16|unicode)([\w-]+)""", re.IGNORECASE)
+_CELL_BREAK = "\v"
+_LONGEST_ROW = 2000
+_ATTRIBUTE = re.compile(r"""(?<![\w:-])([\w:-]++)=(["'])([^"'<>]*+)\2""")
+_TEXT_ATTRIBUTES = {"string", "value", "alt", "title", "href", "src"}
 _CSS_TEXT = re.compile(r"""/\*.*?(?:\*/|\Z)|content\s*:\s*["'][^"']*""", re.DOTALL)
 _DATA_URI = re.compile(r"data:([\w.+-]+/[\w.+-]+)?((?:;[\w=.+-]+)*),([^\"')]*)", re.IGNORECASE)
 
@@ -41,7 +50,9 @@ def matches(member: Member) -> bool:
 
 
 def read(member: Member, budget: Budget) -> Iterator[Piece]:
-    source = text_of(member, budget)
+    declared = _CHARSET.search(member.data, 0, 2048)
+    charset = member.charset or (declared[1].decode() if declared else None)
+    source = text_of(replace(member, charset=charset), budget)
     if source is None:
         yield from binary.read(member, budget)
         return
@@ -49,10 +60,12 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
     root = LexborHTMLParser(source).root
     if root is not None:
         walk.visit(root.parent or root)
-    shown = re.sub(r" *([\n\t]) *", r"\1", re.sub(" +", " ", "".join(walk.shown)))
+    shown = re.sub(" +", " ", "".join(walk.shown))
+    shown = re.sub(r"[ \v]*+([\n\t])[ \v]*| ?\v[ \v]*", lambda gap: gap[1] or IN_A_CELL, shown)
     shown = re.sub(r"\n{3,}", "\n\n", shown).strip()
     yield Text(shown)
     yield Text("\n\n".join(filter(str.strip, walk.hidden)), Role.HIDDEN, "hidden")
+    yield Text.listing(walk.choices, Role.CHOICES, "choices")
     for uri in walk.data_uris:
         yield _embedded(uri)
 
@@ -61,29 +74,29 @@ class _Walk:
     def __init__(self) -> None:
         self.shown: list[str] = []
         self.hidden: dict[str, None] = {}  # An ordered set: pages repeat their attributes.
+        self.choices: list[str] = []
         self.data_uris: list[re.Match[str]] = []
 
     def visit(self, root: LexborNode) -> None:
         # A stack, because real mail nests deeper than Python recurses.
         pending: list[tuple[LexborNode | str, bool, bool]] = [(root, False, False)]
         while pending:
-            node, preformatted, fills_cell = pending.pop()
+            node, preformatted, in_row = pending.pop()
             if isinstance(node, str):
                 self.shown.append(node)
             elif node.is_text_node:
                 text = node.text_content or ""
                 self.shown.append(text if preformatted else re.sub(r"\s+", " ", text))
             elif node.is_comment_node:
-                self._hide(re.sub(r"<[^<>]*>", " ", node.comment_content or ""))
+                self._hide_markup(node.comment_content or "")
             elif self._enter(node):
-                # Outlook wraps each cell's text in a paragraph, which must not break up the row.
-                wraps_cell = fills_cell and node.tag in ("p", "div")
-                gap = "" if wraps_cell else _BREAK_AFTER.get(node.tag or "", "")
-                self.shown.append(gap if gap == "\n\n" else "")
+                gap = _BREAK_AFTER.get(node.tag or "", "")
+                gap = _CELL_BREAK if in_row and gap.startswith("\n") else gap
+                self.shown.append(gap if gap in ("\n\n", _CELL_BREAK) else "")
                 inside = preformatted or node.tag in ("pre", "textarea")
-                alone = (wraps_cell or node.tag in ("td", "th")) and len([*node.iter()]) == 1
+                in_row = in_row or (node.tag == "tr" and _is_row_of_data(node))
                 children: list[LexborNode | str] = [*node.iter(include_text=True), gap]
-                pending += [(child, inside, alone) for child in reversed(children)]
+                pending += [(child, inside, in_row) for child in reversed(children)]
 
     def _enter(self, node: LexborNode) -> bool:
         """Collects an element's unseen text, and says whether its children are shown."""
@@ -97,10 +110,19 @@ class _Walk:
         elif node.tag == "script":
             self._hide(node.text())
         elif node.tag == "template":
-            self._hide(re.sub(r"<[^<>]*>", " ", node.html or ""))
+            self._hide_markup(node.html or "")
+        elif node.tag == "option" and "selected" not in node.attributes:
+            self.choices.append(node.text())
         else:
             return True
         return False
+
+    def _hide_markup(self, markup: str) -> None:
+        """Word puts whole drawings in comments, watermarks among them."""
+        self._hide(re.sub(r"<[^<>]*>", " ", markup))
+        for name, _, value in _ATTRIBUTE.findall(markup):
+            if name.lower() in _TEXT_ATTRIBUTES or is_prose(value):
+                self._hide(unescape(value))
 
     def _hide_css(self, css: str) -> None:
         self.data_uris += _DATA_URI.finditer(css)
@@ -109,6 +131,13 @@ class _Walk:
     def _hide(self, text: str) -> None:
         self.data_uris += _DATA_URI.finditer(text)
         self.hidden[unquote(_DATA_URI.sub("", text)).strip()] = None
+
+
+def _is_row_of_data(row: LexborNode) -> bool:
+    """As opposed to one that lays out a page."""
+    return (
+        len([*row.iter()]) > 1 and row.css_first("table") is None and len(row.text()) < _LONGEST_ROW
+    )
 
 
 def _embedded(uri: re.Match[str]) -> Piece:

@@ -11,9 +11,10 @@ from gateway.reading.charsets import decode
 from gateway.reading.limits import MEGABYTE, Budget
 from gateway.reading.pieces import Member, Piece, Text, Unread
 from gateway.reading.texts.tables import as_table
+from gateway.text.normalise import UNSEEN
 from gateway.text.sentences import is_prose
 
-_JSON_START = re.compile(r"\s*[\[{]")
+_JSON_START = re.compile(r'\s*+(?:\{|\[\s*+[\[{"])')
 _JSON_STRING = re.compile(r'((?<!\\)"(?:[^"\\\n]++|\\.)*+")')
 _JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\[\\"/nrt])+')
 _MOST_ZEROS = 0.01
@@ -48,11 +49,11 @@ def text_of(member: Member, budget: Budget) -> str | None:
 
 
 def _json(source: str) -> Text:
-    """Detectors see a sentence apart from the keys and brackets around it."""
+    """Detectors see a sentence apart from its key, and no quotes, which would excuse a marking."""
     pieces = _JSON_STRING.split(source)
     texts = [_JSON_ESCAPES.sub(_unescaped, each) if "\\" in each else each for each in pieces]
     seen = list(texts)
-    seen[1::2] = [f"\n{each[1:-1]}\n" if is_prose(each) else each for each in texts[1::2]]
+    seen[1::2] = [each[1:-1].join(["\n" if is_prose(each) else UNSEEN] * 2) for each in texts[1::2]]
     return Text("".join(texts), seen="".join(seen))
 
 

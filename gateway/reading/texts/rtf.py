@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from gateway.document import Reason, Role
+from gateway.reading.cells import IN_A_CELL
 from gateway.reading.charsets import code_page, decode_name
 from gateway.reading.compound import objects
 from gateway.reading.limits import Budget
@@ -72,6 +73,7 @@ class _Group:
     charset: str | None = None
     fallback: int = 1
     """How many characters follow a Unicode one, for readers that do not know it."""
+    in_table: bool = False
     is_new: bool = True
     is_optional: bool = False
 
@@ -155,6 +157,10 @@ class _Parser:
         is_known = word in _ASIDES or word in _SPECIAL
         if group.is_new and (is_known or (group.is_optional and word not in _TRANSPARENT)):
             group.destination = _Destination(word)
+        elif word in ("intbl", "pard"):
+            group.in_table = word == "intbl"
+        elif word in ("par", "line") and group.in_table:
+            group.destination.texts.append(IN_A_CELL)
         elif word in _CHARACTERS:
             group.destination.texts.append(_CHARACTERS[word])
         elif word == "u":

@@ -4,10 +4,9 @@ import re
 from collections import Counter
 
 from gateway.reading.pieces import Member
+from gateway.text.normalise import UNSEEN
 
 _SEPARATORS = "\t;|,"
-_UNSEEN = "\u200b"
-"""The normalised view drops it."""
 _HEAD = 2**16
 _ENOUGH_ROWS = 0.6
 """The rest may be a title, notes and totals."""
@@ -45,12 +44,12 @@ def _tabbed(text: str, separator: str) -> str:
     edge = rf"[^{re.escape(separator)}\n]"
     # Exports write ="0123", so that Excel keeps the digits as they are.
     text = re.sub(
-        rf'=(?<!{edge}=)"([^"\n{re.escape(separator)}]*)"', rf"{_UNSEEN * 2}\1{_UNSEEN}", text
+        rf'=(?<!{edge}=)"([^"\n{re.escape(separator)}]*)"', rf"{UNSEEN * 2}\1{UNSEEN}", text
     )
     pieces = re.split(rf'"(?<!{edge}")((?:[^"]++|"")*+)"(?!{edge})', text)
     pieces[::2] = [each.replace(separator, "\t") for each in pieces[::2]]
     pieces[1::2] = [
-        each.replace('""', f'{_UNSEEN}"').replace("\n", " ").replace("\t", " ")
+        each.replace('""', f'{UNSEEN}"').replace("\t", " ").replace("\n", "\t")
         for each in pieces[1::2]
     ]
-    return _UNSEEN.join(pieces)
+    return UNSEEN.join(pieces)

@@ -12,11 +12,13 @@ from gateway.reading.packages.markup import read_markup
 from gateway.reading.packages.package import parsed
 from gateway.reading.pieces import Member, Piece, Text, UnreadableError
 from gateway.reading.texts.plain import text_of
+from gateway.text.normalise import UNSEEN
 
 _START = re.compile(rb"[\xef\xbb\xbf\xff\xfe\s]*<(?:\?xml|[\w:.-]+(?:\s[^<>]*)?>\s*<[\w!])")
 _OFFICE = re.compile(r"schemas(?:\.openxmlformats\.org/|[.-]microsoft[.-]com[/:]office[/:])")
 _OPENDOCUMENT = "urn:oasis:names:tc:opendocument"
 _MARKUP = re.compile(r"</?[^\W\d][\w:.-]*+ ?/?>?|<!\[CDATA\[|\]\]>|(?<=[\"'])\s?/?>|<!--|-->")
+_ATTRIBUTE_VALUE = re.compile(r"""=(["'])([^"'\n]*+)\1""")
 _HEAD = 4096
 
 
@@ -47,4 +49,5 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
 def _as_text(source: str) -> Text:
     """Nothing is parsed, so no entity is resolved. Detectors see each value on its own line."""
     text = html.unescape(source)
-    return Text(text, seen=_MARKUP.sub(lambda markup: "\n" * len(markup[0]), text))
+    seen = _MARKUP.sub(lambda markup: "\n" * len(markup[0]), text)
+    return Text(text, seen=_ATTRIBUTE_VALUE.sub(rf":{UNSEEN}\2\t", seen))

@@ -14,32 +14,36 @@ _UNMAPPED_GLYPH = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 _UNMAPPED_SHARE = 0.2
 _MOST_APART = 6
 """More pictures than this on a page are the strips or the glyphs of one scan."""
+_LARGEST_ICON = 200
 _SEGMENTS_OF_A_LETTER = 12
 _OUTLINED_SEGMENTS = 150
 _DEEPEST_FORM = 64
 _DOTS_A_POINT = 200 / 72
 
 
-def pictures_on(document: pdfium.PdfDocument, index: int, budget: Budget) -> Iterator[Piece]:
+def pictures_on(
+    document: pdfium.PdfDocument, index: int, budget: Budget, *, is_patterned: bool
+) -> Iterator[Piece]:
     """Pictures are taken one by one, so that a logo is read once and a covered one is read too."""
     budget.check_time()
     page, place = document[index], f"page {index + 1}"
     try:
         objects = list(page.get_objects(max_depth=_DEEPEST_FORM))
-        images = [each for each in objects if each.type == raw.FPDF_PAGEOBJ_IMAGE]
-        for each in images:
-            width, height = each.get_px_size()
+        sizes = [
+            (each, each.get_px_size()) for each in objects if each.type == raw.FPDF_PAGEOBJ_IMAGE
+        ]
+        for _, (width, height) in sizes:
             pixels.check_size(width, height, budget)
-        if len(images) > _MOST_APART or _is_drawn(page, objects):
+        apart = [each for each, size in sizes if pixels.could_hold_text(*size)]
+        if len(sizes) > _MOST_APART or is_patterned or _is_drawn(page, objects):
             scale = min(_DOTS_A_POINT, 2 * pixels.LONGEST / max(*page.get_size(), 1))
             yield from pixels.pixels_of(page.render(scale).to_pil(), "picture", place)
-            return
-        for each in images:
-            if pixels.could_hold_text(*each.get_px_size()):
-                picture = each.get_bitmap(render=True).to_pil()
-                if turn := page.get_rotation():
-                    picture = picture.rotate(-turn, expand=True)
-                yield from pixels.pixels_of(picture, "picture", place)
+            apart = [each for each, size in sizes if max(size) > _LARGEST_ICON]
+        for each in apart if len(apart) <= _MOST_APART else ():
+            picture = each.get_bitmap(render=True).to_pil()
+            if turn := page.get_rotation():
+                picture = picture.rotate(-turn, expand=True)
+            yield from pixels.pixels_of(picture, "picture", place)
     finally:
         page.close()
 

@@ -1,5 +1,6 @@
 """PDF: page text and pictures, annotations, form fields, bookmarks, properties and attachments."""
 
+import contextlib
 import ctypes
 import re
 from collections.abc import Callable, Iterator
@@ -13,15 +14,20 @@ from gateway.document import Reason, Role
 from gateway.reading.archives.buried import trailer
 from gateway.reading.charsets import wide
 from gateway.reading.limits import Budget
-from gateway.reading.pictures.pdf_pages import pictures_on
+from gateway.reading.pdfs.lines import text_of
+from gateway.reading.pdfs.pictures import pictures_on
+from gateway.reading.pdfs.structure import structure_of
 from gateway.reading.pieces import Member, Piece, Text, Unread, guarded
 
 _HEADER = re.compile(rb"%PDF-\d")
-_END = re.compile(rb"startxref\s+\d+\s+%%EOF")
+_END = re.compile(rb"startxref\s+(\d+)\s+%%EOF")
 _XMP = re.compile(rb"<x:xmpmeta.{0,200000}?</x:xmpmeta>", re.DOTALL)
-_SOFT_HYPHEN = "\ufffe"
-"""What PDFium leaves where it has joined a word that was hyphenated across lines."""
-_DRAWN = (raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_WATERMARK)
+_NOT_DRAWN = {
+    raw.FPDF_ANNOT_LINK,
+    raw.FPDF_ANNOT_POPUP,
+    raw.FPDF_ANNOT_TEXT,
+    raw.FPDF_ANNOT_HIGHLIGHT,
+}
 
 Pages = list[tuple[str, str]]
 
@@ -61,10 +67,28 @@ def _document(data: bytes, budget: Budget) -> Iterator[Piece]:
         yield Text.paged(notes, Role.COMMENT, "annotations")
         # All the text comes first, because pictures may use up the time.
         yield from guarded(_surroundings(document, budget))
+        yield from guarded(_earlier_text(data, texts, budget))
+        structure = structure_of(data)
+        yield Text.listing(structure.properties, Role.METADATA, "custom")
         if xmp := _XMP.search(data, max(0, data.rfind(b"<x:xmpmeta"))):
             yield Member.inner("xmp", b'<?xml version="1.0"?>' + xmp[0])
         for index in range(len(document)):
-            yield from guarded(pictures_on(document, index, budget))
+            yield from guarded(
+                pictures_on(document, index, budget, is_patterned=index in structure.patterned)
+            )
+
+
+def _earlier_text(data: bytes, texts: Pages, budget: Budget) -> Iterator[Piece]:
+    """An edit is often saved after the old file, which still holds what was taken out."""
+    known = {line for _, text in texts for line in text.split("\n")}
+    removed = []
+    for end in [each.end() for each in _END.finditer(data) if each[1] != b"0"][:-1]:
+        with contextlib.suppress(pdfium.PdfiumError), pdfium.PdfDocument(data[:end]) as earlier:
+            for page in earlier:
+                budget.check_time()
+                removed += [line for line in text_of(page).split("\n") if line not in known]
+                page.close()
+    yield Text("\n".join(dict.fromkeys(removed)), Role.HIDDEN, "earlier")
 
 
 def _page(
@@ -84,12 +108,12 @@ def _page(
         finally:
             raw.FPDFPage_CloseAnnot(annotation)
     notes.append((place, "".join(f"{text}\n\n" for text in dict.fromkeys(said) if text)))
-    # What a stamp says is only in its appearance, which this makes a part of the page.
-    if kinds.intersection(_DRAWN):
+    # What a stamp or a seal says is only in its appearance, which this makes a part of the page.
+    if kinds - _NOT_DRAWN:
         raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
         page.close()
         page = document[index]
-    text = page.get_textpage().get_text_range().replace("\r\n", "\n").replace(_SOFT_HYPHEN, "")
+    text = text_of(page)
     budget.unpack(len(text))
     texts.append((place, text + "\n"))
     page.close()
