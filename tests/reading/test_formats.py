@@ -192,6 +192,7 @@ async def test_only_the_picked_entry_of_a_list_is_a_marking(gateway, picked, act
     ("content", "action"),
     [
         ('{"密级": "机密", "id": 1}', "block"),
+        ('Here it is:\n{"密级": "机密", "id": 1}', "block"),
         ('{"note": "绝密★10年"}', "block"),
         ('{"levels": ["公开", "机密"], "type": "secret", "confidential": false}', "allow"),
         ('<?xml version="1.0"?><a note="绝密★10年"/>', "block"),

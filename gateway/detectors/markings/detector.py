@@ -46,6 +46,7 @@ _LABEL = re.compile(
     rf"(?:{LABEL})(?: ?: ?|\t| +(?=\S*$))[\s\[(【]*$",
     re.IGNORECASE,
 )
+_QUOTED_LABEL = re.compile(rf"""(?:{LABEL})["'] ?: ?["']$""", re.IGNORECASE)
 _A_CHOICE = re.compile(rf"\s*(?:[、/□☐]|或|,\s*[{_HAN}]密)|[{_HAN}]| (?-i:[a-z])")
 _OPENING = re.compile(r"[\[(【〔〖<]\s*$")
 _CLOSING = re.compile(r"\s*[\])】〕〗>]")
@@ -124,6 +125,8 @@ def _candidates(part: Part) -> Iterator[_Candidate]:
 def _as_stamp(candidate: _Candidate) -> tuple[int, str] | None:
     """How many more characters belong to the stamp, and what makes it one."""
     before, after = candidate.before, candidate.after
+    if _QUOTED_LABEL.search(before) and after[:1] in "\"'★":
+        return 0, "given as the classification"
     if _NEGATED.search(before) or _ILLUSTRATED.search(before):
         return None
     if term := _STAR_AND_TERM.match(after) or _CAVEAT.match(after):
