@@ -15,7 +15,7 @@ demo-levels: .venv/train.installed
 	$(BIN)/outgate scan examples/levels/new --config build/demo; test $$? -le 1
 
 test: .venv/dev.installed
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

@@ -98,7 +98,7 @@ async def test_an_attachment_that_kills_its_reader_does_not_hide_the_rest(tmp_pa
 @pytest.mark.usefixtures("faults")
 async def test_when_the_time_is_up_what_was_read_is_still_checked(tmp_path):
     slow = zipped(dict.fromkeys("abc", "READER-DAWDLES" * 9))
-    async with running(tmp_path, detectors=NO_RULES, limits={"read_seconds": 3.9}) as inspector:
+    async with running(tmp_path, detectors=NO_RULES, limits={"read_seconds": 7.9}) as inspector:
         verdict = await inspector.inspect(mail(STAMPED, attach={"a.zip": slow}))
     assert [(gap.part, gap.reason) for gap in verdict.gaps] == [("a.zip", "timeout")]
     assert verdict.action is Action.BLOCK

@@ -70,8 +70,12 @@ class Trainee:
     def __init__(self, weights: Path, rank: int) -> None:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.scorer = Scorer(SentenceEncoder(load_bert(weights)))
+        # On a CPU without instructions for it, bfloat16 is many times slower than float32.
+        self._in_half = self.device.type == "cuda" or any(
+            torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16")
+        )
         for layer in self.scorer.encoder.modules():
-            if isinstance(layer, torch.nn.Linear):
+            if self._in_half and isinstance(layer, torch.nn.Linear):
                 layer.bfloat16()  # Once, where autocast would convert them at every step.
         self.scorer.adapt(rank)
         self.scorer.to(self.device).eval()
@@ -89,7 +93,7 @@ class Trainee:
             padded = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-1)
             # Few distinct shapes, because the CPU's kernels are compiled for each.
             padded = functional.pad(padded, (0, -padded.shape[1] % 4), value=-1).to(self.device)
-            with torch.autocast(self.device.type, torch.bfloat16):
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self._in_half):
                 vector, fact = self.scorer(table(padded.clamp(min=0)), (padded >= 0).float())
             vectors.append(vector)
             facts.append(fact.float())
