@@ -37,13 +37,19 @@ def decode(data: bytes, label: str | None = None) -> str | None:
         with contextlib.suppress(UnicodeDecodeError):
             codec = _SUPERSETS.get(labelled.name, labelled.codec_info.name)
             return data.decode(codec).removeprefix("\ufeff")
+    return _unlabelled(data)
+
+
+def _unlabelled(data: bytes) -> str | None:
+    """Text in the wrong encoding passes every detector, so one doubtful answer is not believed."""
     encoding = _detected(data)
     # cp1252 is also the answer to a little Chinese among much English.
     if encoding == "cp1252":
         encoding = _detected(b" ".join(dict.fromkeys(_NOT_ASCII.findall(data)))) or encoding
-    text = data.decode(encoding, "replace") if encoding else None
-    is_whole = text is None or (str(encoding).startswith("utf") and "\ufffd" not in text)
-    if not is_whole and (mixed := _partly_utf8(data)):
+    if encoding is None:
+        return None
+    text = data.decode(encoding, "replace")
+    if ("\ufffd" in text or not encoding.startswith("utf")) and (mixed := _partly_utf8(data)):
         return mixed
     if encoding == "cp1252" and _NOT_WESTERN.search(data):
         text = data.decode("gb18030", "replace")

@@ -2,7 +2,7 @@ import bz2
 import gzip
 import io
 import lzma
-import os
+import random
 import tarfile
 
 import pytest
@@ -38,7 +38,7 @@ def test_a_link_in_a_tar_is_not_followed(tmp_path):
 
 @pytest.mark.parametrize("pack", [zipped, tarred, rarred])
 def test_the_members_before_a_cut_are_still_read(pack):
-    content = pack({"first.txt": b"the first", "second": os.urandom(9000)})[:4000]
+    content = pack({"first.txt": b"the first", "second": random.Random(0).randbytes(9000)})[:4000]
     assert texts(file(content, "a"))["a/first.txt"] == "the first"
     assert ("a", "damaged") in gaps(file(content, "a"))
 
@@ -75,6 +75,11 @@ def test_an_attachment_that_uses_up_a_limit_does_not_keep_the_next_one_unread():
 def test_a_locked_archive_appended_to_a_picture_is_a_gap():
     content = png("") + zipped({"a.txt": "x"}, encrypted=True)
     assert gaps(file(content, "a.png")) == [("a.png/appended/a.txt", "encrypted")]
+
+
+@pytest.mark.parametrize(("size", "found"), [(900, []), (90_000, [("a/appended", "unsupported")])])
+def test_unknown_bytes_after_a_picture_are_a_gap_unless_they_are_few(size, found):
+    assert gaps(file(png("") + random.Random(0).randbytes(size), "a")) == found
 
 
 @pytest.mark.parametrize(("flags", "reason"), [(0x04, "encrypted"), (0x02, "unsupported")])

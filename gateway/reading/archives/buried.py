@@ -19,6 +19,7 @@ _SIGNATURES = [
         rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\x00",
     )
 ]
+_LONGEST_PADDING = 64 * 1024
 
 
 def buried_in(data: bytes) -> Iterator[Member]:
@@ -28,16 +29,17 @@ def buried_in(data: bytes) -> Iterator[Member]:
         if found := signature.search(data, 1, end or len(data)):
             end = found.start()
     if end:
-        yield Member.inner("appended", data[end:])
+        yield Member.inner("appended", data[end:], furniture=True)
 
 
 def appended_to(data: bytes, end: int) -> Iterator[Member]:
     """For a format that ends at `end`, and has room for bytes that its reader does not look at."""
     yield from buried_in(data[:end])
-    yield from trailer(data[end:])
+    # Phones put depth maps and short films after a photo.
+    yield from trailer(data[end:], is_usual=data.startswith(b"\xff\xd8"))
 
 
-def trailer(data: bytes) -> Iterator[Member]:
-    """Bytes after a format's end. Cameras and signing tools leave their own there."""
+def trailer(data: bytes, name: str = "appended", *, is_usual: bool = False) -> Iterator[Member]:
+    """Bytes outside a format's own. A few of unknown kind are padding or a signature."""
     if data := data.lstrip(b"\0\r\n "):
-        yield Member.inner("appended", data, furniture=True)
+        yield Member.inner(name, data, furniture=is_usual or len(data) <= _LONGEST_PADDING)

@@ -81,7 +81,7 @@ def around_entries(archive: zipfile.ZipFile, data: bytes) -> Iterator[Piece]:
     for entry in [*entries, None]:
         start = entry.header_offset if entry else archive.start_dir
         if start - done > _LONGEST_DESCRIPTOR:
-            yield Member.inner("unlisted", data[done:start], furniture=True)
+            yield from trailer(data[done:start], "unlisted")
         if entry and data.startswith(_ENTRY, start):
             *_, name, extra = _LOCAL_HEADER.unpack_from(data, start)
             done = max(done, start + _LOCAL_HEADER.size + name + extra + entry.compress_size)

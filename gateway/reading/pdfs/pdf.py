@@ -44,7 +44,8 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
     yield from trailer(data[: data.find(b"%PDF-")])
     ends = [end.end() for end in _END.finditer(data)]
     if ends:
-        yield from trailer(data[ends[-1] :])
+        # A Mac keeps a PDF inside its metafiles, whose own records then follow.
+        yield from trailer(data[ends[-1] :], is_usual=member.furniture)
     elif b"%%EOF" not in data[-1024:]:
         yield Unread(Reason.DAMAGED, "cut short")
 
