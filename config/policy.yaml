@@ -40,8 +40,8 @@ detectors:
       ordinary: ordinary   # 普通商密, CONFIDENTIAL, INTERNAL USE ONLY
   rules:
     enabled: true
-    # About 1% of ordinary messages reach 0.5, and 0.1% reach 0.9. Lower finds more, and cries wolf
-    # more. `outgate calibrate` makes those rates true of your own mail.
+    # 1% of ordinary messages are meant to reach 0.5, and 0.1% to reach 0.9. Lower finds more, and
+    # cries wolf more. `outgate calibrate` makes those rates true of your own mail.
     threshold: 0.5
     method: scorer         # or published: TextRank on static word vectors, for comparison
     alpha: 0.9             # the weight of nouns in TextRank's sentence vectors
