@@ -8,7 +8,7 @@ import zlib
 from email.message import EmailMessage
 
 import compressed_rtf
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from gateway.reading.archives import sevenzips
 from tests.making import missing, zipped
@@ -263,6 +263,25 @@ def emf(text):
     drawn = struct.pack("<II28xiiIII20x", 84, 76 + len(characters), 9, 9, len(text), 76, 0)
     header = struct.pack("<II32x4s44x", 1, 88, b" EMF")
     return header + drawn + characters + struct.pack("<II12x", 14, 20)
+
+
+def wmf(text):
+    raw = text.encode("gbk")
+    drawn = struct.pack("<IHhhHH", 7 + len(raw) // 2, 0xA32, 9, 9, len(raw), 0) + raw
+    return struct.pack("<HHH12x", 1, 9, 0x300) + drawn + struct.pack("<IH", 3, 0)
+
+
+def jbig2(image):
+    """One region, coded as a fax is."""
+    fax = saved(ImageOps.invert(image).convert("1", dither=0), "TIFF", compression="group4")
+    tags = Image.open(io.BytesIO(fax)).tag_v2
+    coded = fax[tags[273][0] :][: tags[279][0]]
+    size = struct.pack(">II", *image.size)
+    segments = ((48, size + bytes(11)), (38, size + bytes(9) + b"\1" + coded), (49, b""), (51, b""))
+    return b"\x97JB2\r\n\x1a\n\x03" + b"".join(
+        struct.pack(">IBBBI", number, kind, 0, 1, len(body)) + body
+        for number, (kind, body) in enumerate(segments)
+    )
 
 
 def macro(source):

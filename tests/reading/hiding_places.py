@@ -21,6 +21,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import pkcs7
+from msoffcrypto.format.ooxml import OOXMLFile
 from PIL.PngImagePlugin import PngInfo
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
@@ -127,6 +128,24 @@ def _pdf_seal():
     appearance = dictionary({name("/N"): look.indirect_reference})
     document.add_annotation(0, {"/Subtype": "/Square", "/Rect": box, "/AP": appearance})
     document.write(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def _pdf_xfa():
+    document, data = (
+        pypdf.PdfWriter(clone_from=io.BytesIO(pdf("Hello."))),
+        pypdf.generic.StreamObject(),
+    )
+    data.set_data(f"<xdp><field>{SECRET}</field></xdp>".encode())
+    name, dictionary = pypdf.generic.NameObject, pypdf.generic.DictionaryObject
+    document.root_object[name("/AcroForm")] = dictionary({name("/XFA"): document._add_object(data)})
+    document.write(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def _protected_from_change():
+    plain = io.BytesIO(excel_with(lambda _, sheet: sheet.write(0, 0, SECRET)))
+    OOXMLFile(plain).encrypt("VelvetSweatshop", buffer := io.BytesIO())
     return buffer.getvalue()
 
 
@@ -376,6 +395,12 @@ OTHERS = {
     "PDF property": (None, lambda: pdf_with(lambda page: page.setSubject(SECRET))),
     "PDF custom property": (None, _pdf_custom_property),
     "PDF before an edit": (None, _pdf_edited),
+    "PDF XFA form": (None, _pdf_xfa),
+    "xlsx protected from change": ("sheet Pay", _protected_from_change),
+    "WMF": (None, lambda: files.wmf(SECRET)),
+    "JBIG2": (None, lambda: files.jbig2(picture(IN_ENGLISH))),
+    "WebP": (None, lambda: saved(picture(IN_ENGLISH), "WEBP")),
+    "BMP": (None, lambda: saved(picture(IN_ENGLISH), "BMP")),
     "PDF seal": ("page 1", _pdf_seal),
     "PDF picture that is covered": ("page 2", lambda: pdf_with(_covered_among_icons)),
     "HTML watermark": (None, lambda: _page(f'<!--[if vml]><v:textpath string="{SECRET}"/>-->')),

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.making import document, file
+from tests.making import document, file, gaps
 from tests.reading.hiding_places import EVERYWHERE, SECRET
 
 # Each of these has a checksum or a length over its secret, so damage to that cannot go unnoticed.
@@ -62,3 +62,9 @@ def test_damage_never_raises_and_names_stay_unique(name, position, damage):
     read = document(file(damaged(sample_of(name), position, damage)))
     names = [each.name for each in (*read.parts, *read.pictures)]
     assert len(set(names)) == len(names)
+
+
+def test_a_broken_link_in_a_compound_files_directory_is_a_gap():
+    sample = sample_of("msg in a msg")
+    first_child = sample.index("__attach".encode("utf-16-le")) + 76
+    assert gaps(file(damaged(sample, first_child, b"\xff" * 4))) == [("notes.txt", "damaged")]

@@ -39,6 +39,8 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
         yield Unread(Reason.DAMAGED, "its directory is empty")
     else:
         yield from _read_storage(storage, furniture=member.furniture)
+    if storage.has_lost_streams:
+        yield Unread(Reason.DAMAGED, "part of its directory is lost")
     yield from trailer(member.data[storage.end :])
 
 

@@ -1,6 +1,7 @@
 """A folder inside a compound file."""
 
 import io
+import struct
 from typing import Any, Self
 
 import olefile
@@ -10,6 +11,7 @@ from gateway.reading.limits import Budget
 from gateway.reading.pieces import UnreadableError
 
 SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_ENTRY = struct.Struct("<66xB53xI4x")
 
 
 class Storage:
@@ -46,6 +48,16 @@ class Storage:
         table = self._file.fat
         used = (at for at in reversed(range(len(table))) if table[at] != olefile.FREESECT)
         return int((next(used, 0) + 2) * self._file.sectorsize)
+
+    @property
+    def has_lost_streams(self) -> bool:
+        """Of the whole file. olefile passes over a broken link in the directory in silence."""
+        directory = self._file.directory_fp.getvalue()
+        entries = _ENTRY.iter_unpack(directory[: len(directory) // _ENTRY.size * _ENTRY.size])
+        return len(directory) % self._file.sectorsize > 0 or any(
+            reached is None and kind == olefile.STGTY_STREAM and size
+            for reached, (kind, size) in zip(self._file.direntries, entries, strict=False)
+        )
 
     def take(self, name: str) -> bytes:
         try:

@@ -16,6 +16,7 @@ from gateway.reading.pieces import Member, Piece, Text, Unread, guarded
 from gateway.text.sentences import is_prose
 
 _START = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\\rt")
+_BY_OUTLOOK = re.compile(rb"\\from(?:html|text)")
 _TOKEN = re.compile(
     rb"\\(?P<word>[a-zA-Z]{1,32})(?P<number>-?\d{1,10})? ?|(?P<hex>(?:\\'[0-9a-fA-F]{2})+)"
     rb"|\\(?P<symbol>.)|(?P<brace>[{}])|(?P<text>[^\\{}]+)",
@@ -130,8 +131,8 @@ class _Parser:
                 self._control(
                     (token["word"] or token["symbol"]).decode("latin-1"), int(token["number"] or 0)
                 )
-        # Outlook often leaves a group open.
-        if len(self._groups) > 1 and not data.rstrip(b"\0\r\n ").endswith(b"}"):
+        # Outlook often leaves a group open in a body that it has converted.
+        if len(self._groups) > 1 and not (_BY_OUTLOOK.search(data, 0, 200) and b"}" in data[-8:]):
             yield Unread(Reason.DAMAGED, "cut short")
         while len(self._groups) > 1:
             yield from self._close()
