@@ -113,8 +113,7 @@ class Part:
 
     def place_at(self, position: int) -> tuple[int, str | None]:
         """The start and label of the page, sheet or slide that holds a position of the text."""
-        index = bisect_right(self.places, position, key=itemgetter(0))
-        start, label = self.places[index - 1] if index else (0, "")
+        start, label = place_in(self.places, position)
         return start, label or None
 
     def cut(self, first: int, stop: int) -> Self:
@@ -171,6 +170,15 @@ class Document:
                     first -= first < len(part.sentences)
         if cuts:
             yield Document(tuple(cuts))
+
+
+def on(place: str) -> Places:
+    return ((0, place),) if place else ()
+
+
+def place_in(places: Places, position: int) -> tuple[int, str]:
+    index = bisect_right(places, position, key=itemgetter(0))
+    return places[index - 1] if index else (0, "")
 
 
 def part_path(parent: str, name: str) -> str:

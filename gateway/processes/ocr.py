@@ -5,7 +5,7 @@ import hashlib
 from collections import OrderedDict
 from dataclasses import replace
 
-from gateway.document import Document, Gap, Media, Part, Picture, Reason
+from gateway.document import Document, Gap, Media, Part, Picture, Reason, on
 from gateway.inference import ocr
 from gateway.processes.child import CallFailedError, Pool
 
@@ -37,8 +37,7 @@ class Ocr:
                     part = await self._recognise(picture.jpeg, seconds)
             except CallFailedError as error:
                 return Gap(picture.name, error.reason, f"OCR: {error}", Media.IMAGE)
-            places = ((0, picture.place),) if picture.place else ()
-            return replace(part, name=picture.name, places=places)
+            return replace(part, name=picture.name, places=on(picture.place))
 
         outcomes = await asyncio.gather(*map(outcome, document.pictures))
         return Document(

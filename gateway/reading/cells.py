@@ -9,9 +9,9 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
 
-from gateway.document import Role
+from gateway.document import Role, on
 from gateway.reading.limits import Budget
-from gateway.reading.pieces import Piece, Text, on, unread_for
+from gateway.reading.pieces import Piece, Text, unread_for
 
 _DATE = "yyyy-mm-dd"
 _BUILT_IN_FORMATS = {9: "0%", 10: "0.00%"} | dict.fromkeys(

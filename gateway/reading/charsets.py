@@ -111,3 +111,8 @@ def code_page(number: int) -> str | None:
 
 def wide(data: bytes) -> str:
     return data.decode("utf-16-le", "replace").rstrip("\0")
+
+
+def paired(units: str) -> str:
+    """UTF-16 code units as characters: the two halves of each surrogate pair are joined."""
+    return units.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from gateway.document import Document, Gap, Media, Part, Picture, Reason, Role, part_path
+from gateway.document import Document, Gap, Media, Part, Picture, Reason, Role, on, part_path
 from gateway.message import Kind, Message
 from gateway.reading.formats import format_of
 from gateway.reading.limits import Budget, Limits, OverLimitError
-from gateway.reading.pieces import Member, Piece, Pixels, Text, Unread, on, unread_for
+from gateway.reading.pieces import Member, Piece, Pixels, Text, Unread, unread_for
 from gateway.reading.texts.encoded import decoded_blocks
 
 

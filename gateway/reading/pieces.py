@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
-from gateway.document import Media, Places, Reason, Role
+from gateway.document import Media, Places, Reason, Role, on
 from gateway.reading.limits import Budget, OverLimitError
 
 
@@ -94,8 +94,9 @@ class UnreadableError(Exception):
         self.reason = reason
 
 
-def on(place: str) -> Places:
-    return ((0, place),) if place else ()
+class CorruptError(UnreadableError):
+    def __init__(self) -> None:
+        super().__init__(Reason.DAMAGED, "cut short or corrupt")
 
 
 def guarded(pieces: Iterable[Piece], name: str = "") -> Iterator[Piece]:

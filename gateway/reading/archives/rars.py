@@ -12,7 +12,7 @@ from typing import Any
 
 from gateway.document import Reason, Role
 from gateway.reading.limits import Budget, OverLimitError
-from gateway.reading.pieces import Member, Piece, Text, Unread, UnreadableError
+from gateway.reading.pieces import CorruptError, Member, Piece, Text, Unread, UnreadableError
 
 _SUCCESS, _END = 0, 10
 _NEEDS_A_PASSWORD = (22, 24)
@@ -96,4 +96,4 @@ def _unpack(unrar: Any, handle: Any, budget: Budget) -> bytes:
 def _unreadable(code: int) -> UnreadableError:
     if code in _NEEDS_A_PASSWORD:
         return UnreadableError(Reason.ENCRYPTED, "an archive with a password")
-    return UnreadableError(Reason.DAMAGED, "cut short or corrupt")
+    return CorruptError()

@@ -8,12 +8,12 @@ from itertools import pairwise
 from gateway.document import Reason, Role
 from gateway.reading import binary
 from gateway.reading.cells import IN_A_CELL
-from gateway.reading.charsets import decode_name
+from gateway.reading.charsets import decode_name, paired
 from gateway.reading.compound.doc_forms import picked_in
 from gateway.reading.compound.drawings import pictures_in, shape_texts
 from gateway.reading.compound.storage import Storage
 from gateway.reading.limits import Budget
-from gateway.reading.packages.markup import PAGE_BREAK, numbered_pages, tidy
+from gateway.reading.pages import PAGE_BREAK, numbered_pages, tidy
 from gateway.reading.pieces import Piece, Text, Unread, UnreadableError, guarded
 
 # The text is one run of stories, whose lengths are in the header in this order.
@@ -93,8 +93,7 @@ def _old(main: bytes) -> Iterator[Piece]:
 
 def _plain(story: str) -> str:
     """Two surrogates count as two characters in the offsets, and are joined only now."""
-    whole = story.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
-    return whole.translate(_CONTROLS)
+    return paired(story).translate(_CONTROLS)
 
 
 def _pieces(main: bytes, table: bytes, budget: Budget) -> Iterator[str]:

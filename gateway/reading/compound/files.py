@@ -8,7 +8,7 @@ from gateway.reading.compound import doc, macros, objects, ppt, properties, prot
 from gateway.reading.compound.storage import SIGNATURE, Storage
 from gateway.reading.limits import Budget
 from gateway.reading.mail import msg
-from gateway.reading.pieces import Member, Piece, Unread, guarded
+from gateway.reading.pieces import Member, Piece, Reader, Unread, guarded
 
 # By the name of a stream.
 _KINDS: dict[str, Callable[[Storage], Iterator[Piece]]] = {
@@ -17,7 +17,7 @@ _KINDS: dict[str, Callable[[Storage], Iterator[Piece]]] = {
     "book": xls.read,
     "powerpoint document": ppt.read,
     "\x01ole10native": objects.read,
-    "__properties_version1.0": lambda storage: msg.read(storage, _as_member),
+    "__properties_version1.0": lambda storage: msg.read(storage, _reader_of),
     "dir": macros.read,
 }
 _LOCKED = ("encryptedpackage", "\tdrmcontent", "encryptedsummary")
@@ -65,15 +65,13 @@ def _read_storage(storage: Storage, *, furniture: bool) -> Iterator[Piece]:
         # Embedded documents are in folders of these names. The others are the format's own.
         is_document = name.startswith(("objectpool", "mbd"))
         inner = storage.take_folder(name)
-        yield _as_member(name, inner, furniture=furniture and not is_document)
+        reader_of_inner = _reader_of(inner, furniture=furniture and not is_document)
+        yield Member(name, b"", named_by_sender=False, reader=reader_of_inner)
 
 
 def _stream(storage: Storage, name: str, *, furniture: bool) -> Iterator[Piece]:
     yield Member.inner(name.strip() or "stream", storage.take(name), furniture=furniture)
 
 
-def _as_member(name: str, storage: Storage, *, furniture: bool = False) -> Member:
-    def reader(_member: Member, _budget: Budget) -> Iterator[Piece]:
-        return _read_storage(storage, furniture=furniture)
-
-    return Member(name, b"", named_by_sender=False, reader=reader)
+def _reader_of(storage: Storage, *, furniture: bool = False) -> Reader:
+    return lambda _member, _budget: _read_storage(storage, furniture=furniture)

@@ -11,7 +11,15 @@ from gateway.reading.archives.compressed import inflated
 from gateway.reading.charsets import wide
 from gateway.reading.compound.drawings import pictures_in, shape_texts
 from gateway.reading.compound.storage import Storage
-from gateway.reading.pieces import Member, Piece, Text, Unread, UnreadableError, guarded
+from gateway.reading.pieces import (
+    CorruptError,
+    Member,
+    Piece,
+    Text,
+    Unread,
+    UnreadableError,
+    guarded,
+)
 
 _DOCUMENT, _SLIDE, _NOTES, _NOTES_ATOM = 0x3E8, 0x3EE, 0x3F0, 0x3F1
 _SLIDE_LIST, _LISTED, _DIRECTORY, _OBJECT = 0xFF0, 0x3F3, 0x1772, 0x1011
@@ -141,7 +149,7 @@ def _records(data: memoryview) -> Iterator[Record]:
         yield kind, head, data[offset + 8 : offset + 8 + size], offset
         offset += 8 + size
     if offset > len(data):
-        raise UnreadableError(Reason.DAMAGED, "cut short or corrupt")
+        raise CorruptError()
 
 
 def _directory(body: memoryview) -> Iterator[tuple[int, int]]:

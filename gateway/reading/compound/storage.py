@@ -6,9 +6,8 @@ from typing import Any, Self
 
 import olefile
 
-from gateway.document import Reason
 from gateway.reading.limits import Budget
-from gateway.reading.pieces import UnreadableError
+from gateway.reading.pieces import CorruptError
 
 SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _ENTRY = struct.Struct("<66xB53xI4x")
@@ -71,13 +70,13 @@ class Storage:
         if entry is None or not entry.size:
             return b""
         if entry.size > self._file.sectorsize * (self._file.nb_sect + 1):
-            raise UnreadableError(Reason.DAMAGED, "cut short or corrupt")
+            raise CorruptError()
         # Streams may share their sectors, so together they can be far larger than the file.
         self.budget.unpack(entry.size)
         # The public way looks a name up in linear time, which makes a large folder quadratic.
         data: bytes = self._file._open(entry.isectStart, entry.size).read()
         if len(data) < entry.size:
-            raise UnreadableError(Reason.DAMAGED, "cut short or corrupt")
+            raise CorruptError()
         return data
 
     def take_folder(self, name: str) -> "Storage":

@@ -12,7 +12,7 @@ from gateway.reading.compound.biff import Cursor, Record, Strings, records
 from gateway.reading.compound.drawings import pictures_in, shape_texts
 from gateway.reading.compound.storage import Storage
 from gateway.reading.limits import Budget
-from gateway.reading.pieces import Member, Piece, Text, UnreadableError, guarded
+from gateway.reading.pieces import CorruptError, Member, Piece, Text, UnreadableError, guarded
 
 _BEGIN, _END, _SHEET, _FILE_PASS, _CODE_PAGE, _FROM_1904 = 0x809, 0x0A, 0x85, 0x2F, 0x42, 0x22
 _SHARED_STRINGS, _FORMAT, _STYLE = 0xFC, 0x41E, 0xE0
@@ -49,13 +49,13 @@ class _Book:
         self._drawings: dict[str, list[bytes]] = defaultdict(list)
 
     def read(self, stream: bytes) -> Iterator[Piece]:
-        depth, offsets = 0, set()
+        depth, has_begun = 0, False
         for record in records(stream):
             self._budget.check_time()
             if record.kind == _FILE_PASS:
                 raise UnreadableError(Reason.ENCRYPTED, "a workbook with a password")
             if record.kind == _BEGIN:
-                offsets.add(record.offset)
+                has_begun = True
                 self._sheet, depth = self._names.get(record.offset, self._sheet), depth + 1
             elif record.kind == _END:
                 depth -= 1
@@ -67,8 +67,8 @@ class _Book:
                 # A chart inside a sheet keeps copies of cells, under numbers of its own.
                 if (depth == 1 or self._is_graph) and record.kind in (*_CELLS, _RESULT):
                     self._of_cells(record)
-        if depth > 0 or not offsets:
-            raise UnreadableError(Reason.DAMAGED, "cut short or corrupt")
+        if depth > 0 or not has_begun:
+            raise CorruptError()
 
     def collected(self) -> Iterator[Piece]:
         yield Text.listing(self._names.values(), Role.NAME, "sheets")
@@ -79,8 +79,9 @@ class _Book:
         for (role, label, place), found in self._texts.items():
             yield Text.listing(found, role, label, place)
         for place, parts in self._drawings.items():
-            yield from shape_texts(b"".join(parts), place)
-            yield from guarded(pictures_in(b"".join(parts), self._budget))
+            drawing = b"".join(parts)
+            yield from shape_texts(drawing, place)
+            yield from guarded(pictures_in(drawing, self._budget))
 
     @property
     def _place(self) -> str:

@@ -8,7 +8,7 @@ import compressed_rtf
 from gateway.document import Role
 from gateway.reading.charsets import code_page, decode_together, wide
 from gateway.reading.limits import Budget
-from gateway.reading.pieces import Member, Piece, Text, guarded
+from gateway.reading.pieces import Member, Piece, Reader, Text, guarded
 
 NARROW, WIDE, BINARY, OBJECT, NUMBER, SEVERAL = 0x1E, 0x1F, 0x102, 0x0D, 0x03, 0x1000
 SUBJECT, BODY, CONTENT, FILE_NAME = 0x0037, 0x1000, 0x3701, 0x3704
@@ -70,7 +70,7 @@ def read_message(message: Properties, charset: str | None, budget: Budget) -> It
 
 
 def read_attachment(
-    attachment: Properties, charset: str | None, embedded: Member | None = None
+    attachment: Properties, charset: str | None, embedded: Reader | None = None
 ) -> Iterator[Piece]:
     strings = attachment.strings(charset)
     name = next(filter(None, map(strings.get, _FILE_NAMES)), "attachment").partition("\n")[0]
@@ -78,8 +78,7 @@ def read_attachment(
     is_mime = strings.pop(_MEDIA_TYPE, "").startswith("multipart/")
     strings.pop(_EXTENSION, "")
     data = attachment.binaries.get(CONTENT, b"")
-    reader = embedded.reader if embedded else None
-    yield Member(name, data, media_type="message/rfc822" if is_mime else "", reader=reader)
+    yield Member(name, data, media_type="message/rfc822" if is_mime else "", reader=embedded)
     yield Text.listing((text for text in strings.values() if text != name), Role.NAME, "names")
 
 

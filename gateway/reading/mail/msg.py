@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from gateway.document import Role
 from gateway.reading.compound.storage import Storage
 from gateway.reading.mail.mapi import NUMBER, Properties, read_attachment, read_message
-from gateway.reading.pieces import Member, Piece, Text, guarded
+from gateway.reading.pieces import Piece, Reader, Text, guarded
 
 _PROPERTY = re.compile(r"__substg1\.0_([0-9a-f]{4})([0-9a-f]{4})(-[0-9a-f]{8})?")
 _FIXED = "__properties_version1.0"
@@ -15,15 +15,15 @@ _EMBEDDED = "__substg1.0_3701000d"
 _ENTRY = struct.Struct("<HH4x8s")
 
 
-def read(storage: Storage, as_member: Callable[[str, Storage], Member]) -> Iterator[Piece]:
-    """`as_member` makes a member of an attached message or object, which is a folder."""
+def read(storage: Storage, reader_of: Callable[[Storage], Reader]) -> Iterator[Piece]:
+    """`reader_of` is for an attached message or object, which is a folder."""
     message = _properties(storage)
     yield from read_message(message, message.charset, storage.budget)
     people: list[str] = []
     for name in storage.folders:
         if name.startswith("__attach"):
             folder = storage.take_folder(name)
-            yield from guarded(_attachment(folder, message.charset, as_member), "attachment")
+            yield from guarded(_attachment(folder, message.charset, reader_of), "attachment")
         elif name.startswith("__recip"):
             people += _properties(storage.take_folder(name)).strings(message.charset).values()
         elif name.startswith("__nameid"):
@@ -32,10 +32,10 @@ def read(storage: Storage, as_member: Callable[[str, Storage], Member]) -> Itera
 
 
 def _attachment(
-    storage: Storage, charset: str | None, as_member: Callable[[str, Storage], Member]
+    storage: Storage, charset: str | None, reader_of: Callable[[Storage], Reader]
 ) -> Iterator[Piece]:
     is_folder = _EMBEDDED in storage.folders
-    embedded = as_member("", storage.take_folder(_EMBEDDED)) if is_folder else None
+    embedded = reader_of(storage.take_folder(_EMBEDDED)) if is_folder else None
     yield from read_attachment(_properties(storage), charset, embedded)
 
 

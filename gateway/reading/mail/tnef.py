@@ -3,17 +3,17 @@
 import struct
 from collections.abc import Iterator
 
-from gateway.document import Reason
 from gateway.reading.archives.buried import trailer
 from gateway.reading.charsets import code_page
 from gateway.reading.limits import Budget
 from gateway.reading.mail import mapi
 from gateway.reading.mail.mapi import Properties
-from gateway.reading.pieces import Member, Piece, UnreadableError, unread_for
+from gateway.reading.pieces import CorruptError, Member, Piece, UnreadableError, unread_for
 
 _SIGNATURE = b"\x78\x9f\x3e\x22"
 _ATTRIBUTE = struct.Struct("<BHHI")
 _OF_THE_MESSAGE, _OF_AN_ATTACHMENT = 1, 2
+_LEVELS = (_OF_THE_MESSAGE, _OF_AN_ATTACHMENT)
 _NEW_ATTACHMENT, _CODE_PAGE, _PROPERTY_LISTS = 0x9002, 0x9007, (0x9003, 0x9005)
 _AS_PROPERTIES = {
     0x8004: (mapi.SUBJECT, mapi.NARROW),
@@ -33,7 +33,7 @@ def matches(member: Member) -> bool:
 def read(member: Member, budget: Budget) -> Iterator[Piece]:
     data, start, charset = member.data, 6, None
     message, attachments = Properties(), [Properties()]
-    while start + _ATTRIBUTE.size <= len(data) and data[start] in (1, 2):
+    while start + _ATTRIBUTE.size <= len(data) and data[start] in _LEVELS:
         level, key, _, size = _ATTRIBUTE.unpack_from(data, start)
         value = data[start + _ATTRIBUTE.size : start + _ATTRIBUTE.size + size]
         start += _ATTRIBUTE.size + size + 2
@@ -57,7 +57,7 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
     last = attachments[-1]
     is_unfinished = start == 6 or (len(attachments) > 1 and not (last.binaries or last.numbers))
     if is_unfinished or start > len(data) or data[start:].strip(b"\0\r\n"):
-        yield unread_for(_damage())
+        yield unread_for(CorruptError())
         yield from trailer(data[start:])
 
 
@@ -82,9 +82,5 @@ class _Cursor:
     def _take(self, size: int) -> bytes:
         start, self._at = self._at, self._at + size + -size % 4
         if start + size > len(self._data):
-            raise _damage()
+            raise CorruptError()
         return self._data[start : start + size]
-
-
-def _damage() -> UnreadableError:
-    return UnreadableError(Reason.DAMAGED, "cut short or corrupt")

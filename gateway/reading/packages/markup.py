@@ -5,14 +5,12 @@ from collections.abc import Iterator
 
 from lxml import etree
 
-from gateway.document import Role
+from gateway.document import Role, on
 from gateway.reading.cells import print_header, row_text
 from gateway.reading.packages.package import all_text, attributes_of, tag_of
-from gateway.reading.pieces import Piece, Text, on
+from gateway.reading.pages import PAGE_BREAK, numbered_pages, tidy
+from gateway.reading.pieces import Piece, Text
 from gateway.text.sentences import is_prose
-
-PAGE_BREAK = "\0"
-"""No XML can hold it."""
 
 _RUNS = {"t", "Data"}
 _PARAGRAPHS = {"p", "si", "text", "Text", "Comment"}
@@ -136,18 +134,6 @@ def table_row(cells: list[str]) -> str:
     """A row that runs over a page has a break in each of its cells."""
     breaks = PAGE_BREAK * max((cell.count(PAGE_BREAK) for cell in cells), default=0)
     return f"{breaks}\n\n{row_text(cell.replace(PAGE_BREAK, '') for cell in cells)}\n\n"
-
-
-def numbered_pages(text: str, *, is_exact: bool) -> Text:
-    pages = tidy(text).split(PAGE_BREAK)
-    if len(pages) == 1:
-        return Text(pages[0])
-    doubt = "" if is_exact else " or later"
-    return Text.paged((f"page {number}{doubt}", page) for number, page in enumerate(pages, start=1))
-
-
-def tidy(text: str) -> str:
-    return re.sub(r"\n{3,}", "\n\n", text).strip()
 
 
 def unescaped(text: str) -> str:

@@ -10,7 +10,7 @@ from lxml import etree
 from gateway.document import Reason, Role
 from gateway.reading.packages.markup import read_markup
 from gateway.reading.packages.package import Package, all_text, parsed
-from gateway.reading.pieces import Piece, Text, Unread, guarded, on
+from gateway.reading.pieces import Piece, Text, Unread, guarded
 from gateway.text.lines import Run, laid_out
 
 _SEALS = re.compile(r".*(?:SignedValue\.dat|SignValue\.dat|\.esl)", re.IGNORECASE)
@@ -47,7 +47,7 @@ def _read_part(package: Package, name: str) -> Iterator[Piece]:
         return
     root, label = parsed(member.data), PurePosixPath(name).stem
     # Templates and annotations are drawn behind or over the pages, as stamps and watermarks are.
-    yield Text(_drawn_text(root), Role.HEADER, label, on(member.place))
+    yield Text(_drawn_text(root), Role.HEADER, label)
     yield from read_markup(root, Role.METADATA, label)
 
 

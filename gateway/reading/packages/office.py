@@ -7,9 +7,10 @@ from pathlib import PurePosixPath
 
 from gateway.document import Reason, Role
 from gateway.reading.packages import xlsb, xlsx
-from gateway.reading.packages.markup import Markup, read_markup, tidy
+from gateway.reading.packages.markup import Markup, read_markup
 from gateway.reading.packages.package import Package, parsed
 from gateway.reading.packages.relations import place_all, related
+from gateway.reading.pages import tidy
 from gateway.reading.pieces import Piece, Text, Unread, guarded, unread_for
 
 _ROLES = (

@@ -8,11 +8,12 @@ from pathlib import PurePosixPath
 
 from lxml import etree
 
-from gateway.document import Reason, Role
+from gateway.document import Reason, Role, on
 from gateway.reading.cells import number_text
-from gateway.reading.packages.markup import PAGE_BREAK, numbered_pages, table_row, tidy
+from gateway.reading.packages.markup import table_row
 from gateway.reading.packages.package import Package, all_text, attributes_of, parsed, tag_of
-from gateway.reading.pieces import Piece, Text, Unread, on
+from gateway.reading.pages import PAGE_BREAK, numbered_pages, tidy
+from gateway.reading.pieces import Piece, Text, Unread
 from gateway.text.sentences import is_prose
 
 _FURNITURE = re.compile(

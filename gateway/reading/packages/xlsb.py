@@ -5,12 +5,12 @@ import struct
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from gateway.document import Reason, Role
+from gateway.document import Role
 from gateway.reading.cells import Workbook, packed_number, print_header, sheet_text
 from gateway.reading.charsets import wide
 from gateway.reading.packages.package import Package
 from gateway.reading.packages.relations import place_all, related
-from gateway.reading.pieces import Piece, Text, UnreadableError, guarded
+from gateway.reading.pieces import CorruptError, Piece, Text, guarded
 
 _ROW, _SHARED_STRING, _FORMAT, _STYLE, _WORKBOOK, _SHEET = 0, 19, 44, 47, 153, 156
 _PRINT_HEADERS, _CELL_STYLES, _COMMENT_TEXT = 479, 617, 637
@@ -128,7 +128,7 @@ def _records(data: bytes) -> Iterator[tuple[int, bytes]]:
         kind, size = number(), number()
         position += size
         if position > len(data):
-            raise UnreadableError(Reason.DAMAGED, "cut short or corrupt")
+            raise CorruptError()
         yield kind, data[position - size : position]
 
 

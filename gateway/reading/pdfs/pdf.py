@@ -40,17 +40,19 @@ def matches(member: Member) -> bool:
 
 def read(member: Member, budget: Budget) -> Iterator[Piece]:
     data = member.data
-    yield from guarded(_document(data, budget))
+    ends = list(_END.finditer(data))
+    # A file that is laid out for the web has a first trailer that points nowhere.
+    saves = [end.end() for end in ends if end[1] != b"0"]
+    yield from guarded(_document(data, saves[:-1], budget))
     yield from trailer(data[: data.find(b"%PDF-")])
-    ends = [end.end() for end in _END.finditer(data)]
     if ends:
         # A Mac keeps a PDF inside its metafiles, whose own records then follow.
-        yield from trailer(data[ends[-1] :], is_usual=member.furniture)
+        yield from trailer(data[ends[-1].end() :], is_usual=member.furniture)
     elif b"%%EOF" not in data[-1024:]:
         yield Unread(Reason.DAMAGED, "cut short")
 
 
-def _document(data: bytes, budget: Budget) -> Iterator[Piece]:
+def _document(data: bytes, earlier_ends: list[int], budget: Budget) -> Iterator[Piece]:
     try:
         document = pdfium.PdfDocument(data)
     except pdfium.PdfiumError as error:
@@ -68,7 +70,7 @@ def _document(data: bytes, budget: Budget) -> Iterator[Piece]:
         yield Text.paged(notes, Role.COMMENT, "annotations")
         # All the text comes first, because pictures may use up the time.
         yield from guarded(_surroundings(document, budget))
-        yield from guarded(_earlier_text(data, texts, budget))
+        yield from guarded(_earlier_text(data, earlier_ends, texts, budget))
         structure = structure_of(data)
         yield Text.listing(structure.properties, Role.METADATA, "custom")
         if xmp := _XMP.search(data, max(0, data.rfind(b"<x:xmpmeta"))):
@@ -79,11 +81,11 @@ def _document(data: bytes, budget: Budget) -> Iterator[Piece]:
             )
 
 
-def _earlier_text(data: bytes, texts: Pages, budget: Budget) -> Iterator[Piece]:
+def _earlier_text(data: bytes, ends: list[int], texts: Pages, budget: Budget) -> Iterator[Piece]:
     """An edit is often saved after the old file, which still holds what was taken out."""
     known = {line for _, text in texts for line in text.split("\n")}
     removed = []
-    for end in [each.end() for each in _END.finditer(data) if each[1] != b"0"][:-1]:
+    for end in ends:
         with contextlib.suppress(pdfium.PdfiumError), pdfium.PdfDocument(data[:end]) as earlier:
             for page in earlier:
                 budget.check_time()

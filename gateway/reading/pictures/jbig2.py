@@ -8,7 +8,7 @@ import pypdfium2 as pdfium
 from gateway.document import Reason
 from gateway.reading.limits import Budget
 from gateway.reading.pictures import pixels
-from gateway.reading.pieces import Member, Piece, UnreadableError
+from gateway.reading.pieces import CorruptError, Member, Piece, UnreadableError
 
 _SIGNATURE = b"\x97JB2\r\n\x1a\n"
 _SEQUENTIAL, _PAGES_UNKNOWN = 1, 2
@@ -64,5 +64,5 @@ def _segments(data: bytes) -> list[tuple[int, bytes, bytes]]:
     for _, head in () if is_sequential else heads:
         take_body(head)
     if start > len(data):
-        raise UnreadableError(Reason.DAMAGED, "cut short or corrupt")
+        raise CorruptError()
     return [(*head, body) for head, body in zip(heads, bodies, strict=True)]

@@ -9,7 +9,7 @@ from gateway.document import Reason
 from gateway.reading.archives.buried import appended_to
 from gateway.reading.charsets import decode_together, wide
 from gateway.reading.limits import Budget
-from gateway.reading.pieces import Member, Piece, Text, UnreadableError, guarded
+from gateway.reading.pieces import CorruptError, Member, Piece, Text, UnreadableError, guarded
 from gateway.text.lines import Run, laid_out
 
 _EMF = re.compile(rb"\x01\0\0\0.{36} EMF", re.DOTALL)
@@ -122,5 +122,5 @@ def _wmf(data: bytes, runs: list[Run]) -> Iterator[Piece]:
 
 def _record(data: bytes, start: int, size: int) -> bytes:
     if size < 6 or start + size > len(data):
-        raise UnreadableError(Reason.DAMAGED, "cut short or corrupt")
+        raise CorruptError()
     return data[start : start + size]

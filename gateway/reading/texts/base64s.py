@@ -38,8 +38,8 @@ def find(text: str, *, is_strict: bool) -> Iterator[tuple[Span, Member]]:
             continue
         # The last short line may be a word of the text that follows.
         ends = [block.end(), block.start("last")] if block["last"] else [block.end()]
-        readings = [(end, _decoded(text[block.start() : end])) for end in ends]
-        end, data = next((each for each in readings if _as_text(each[1])), readings[0])
+        readings = [_decoded(text[block.start() : end]) for end in ends]
+        data = next(filter(_as_text, readings), readings[0])
         data = _inflated(data) or data
         plain = _as_text(data)
         is_armoured = "-----BEGIN" in text[max(0, block.start() - 200) : block.start()]

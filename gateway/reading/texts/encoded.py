@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import accumulate
 
-from gateway.document import Reason, Role
+from gateway.document import Reason, Role, place_in
 from gateway.reading.pieces import Member, Piece, Text, Unread
 from gateway.reading.texts import base64s
 from gateway.text.view import Span
@@ -47,7 +47,9 @@ def decoded_blocks(piece: Text) -> tuple[Text, list[Piece]]:
         lambda text: base64s.find(text, is_strict=is_strict),
     ):
         found = list(find(piece.text))
-        inside += [replace(member, place=_place_at(piece, span[0])) for span, member in found]
+        inside += [
+            replace(member, place=place_in(piece.places, span[0])[1]) for span, member in found
+        ]
         piece = _without(piece, [span for span, _ in found if span[1] > span[0]])
     return piece, inside
 
@@ -82,11 +84,6 @@ def _uuencoded(text: str) -> Found:
             end += len(line)
         if chunks:
             yield (block.start(2), end), Member(block[1].strip(), b"".join(chunks))
-
-
-def _place_at(piece: Text, position: int) -> str:
-    index = bisect_right(piece.places, position, key=lambda place: place[0])
-    return piece.places[index - 1][1] if index else ""
 
 
 def _without(piece: Text, spans: list[Span]) -> Text:

@@ -14,6 +14,7 @@ from gateway.document import Reason, Role
 from gateway.reading import binary
 from gateway.reading.cells import IN_A_CELL
 from gateway.reading.limits import Budget
+from gateway.reading.pages import tidy
 from gateway.reading.pieces import Member, Piece, Text, Unread
 from gateway.reading.texts.plain import text_of
 from gateway.text.sentences import is_prose
@@ -62,8 +63,7 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
         walk.visit(root.parent or root)
     shown = re.sub(" +", " ", "".join(walk.shown))
     shown = re.sub(r"[ \v]*+([\n\t])[ \v]*| ?\v[ \v]*", lambda gap: gap[1] or IN_A_CELL, shown)
-    shown = re.sub(r"\n{3,}", "\n\n", shown).strip()
-    yield Text(shown)
+    yield Text(tidy(shown))
     yield Text("\n\n".join(filter(str.strip, walk.hidden)), Role.HIDDEN, "hidden")
     yield Text.listing(walk.choices, Role.CHOICES, "choices")
     for uri in walk.data_uris:

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 
 from gateway.document import Reason, Role
 from gateway.reading.cells import IN_A_CELL
-from gateway.reading.charsets import code_page, decode_name
+from gateway.reading.charsets import code_page, decode_name, paired
 from gateway.reading.compound import objects
 from gateway.reading.limits import Budget
-from gateway.reading.packages.markup import PAGE_BREAK, numbered_pages, tidy
+from gateway.reading.pages import PAGE_BREAK, numbered_pages, tidy
 from gateway.reading.pieces import Member, Piece, Text, Unread, guarded
 from gateway.text.sentences import is_prose
 
@@ -57,7 +57,7 @@ _BINARY = ("pict", "objdata")
 _SPECIAL = (*_BINARY, "sn", "htmltag", "fonttbl", "colortbl", "stylesheet", "propname", "info")
 _TRANSPARENT = ("shppict", "shpinst", "do", "ud", "nesttableprops")
 """Marked as safe to skip, and part of the page all the same."""
-_HEX_DIGITS = re.compile(rb"[^0-9a-fA-F]+")
+_NOT_HEX = re.compile(rb"[^0-9a-fA-F]+")
 
 
 @dataclass
@@ -86,7 +86,7 @@ def matches(member: Member) -> bool:
 def read(member: Member, budget: Budget) -> Iterator[Piece]:
     parser = _Parser()
     yield from guarded(parser.parse(member.data, budget))
-    yield numbered_pages(_whole(parser.body.texts), is_exact=False)
+    yield numbered_pages(paired("".join(parser.body.texts)), is_exact=False)
     for (role, label), texts in parser.asides.items():
         yield Text.listing((tidy(each.replace(PAGE_BREAK, "")) for each in texts), role, label)
     # Outlook keeps an HTML body's tags beside its text.
@@ -184,9 +184,9 @@ class _Parser:
         closed = self._groups.pop().destination if len(self._groups) > 1 else self.body
         if closed is self._groups[-1].destination:
             return
-        text = _whole(closed.texts)
+        text = paired("".join(closed.texts))
         if closed.name in _BINARY:
-            digits = _HEX_DIGITS.sub(b"", closed.waiting)
+            digits = _NOT_HEX.sub(b"", closed.waiting)
             data = binascii.unhexlify(digits[: len(digits) // 2 * 2])
             if closed.name == "pict":
                 yield Member.inner("picture", data)
@@ -208,7 +208,3 @@ def _decoded(raw: bytes, charset: str | None) -> str:
     """A lone byte among ASCII is Western, and too little for anything else to be told from."""
     is_western = charset in (None, "windows-1252") and not re.search(rb"[\x80-\xff]{4}", raw)
     return raw.decode("cp1252", "replace") if is_western else decode_name(raw, charset)
-
-
-def _whole(texts: list[str]) -> str:
-    return "".join(texts).encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
