@@ -15,10 +15,10 @@ from gateway.cli import (
     replay,
     scan,
     text,
-    train,
     worker,
 )
 from gateway.cli.options import USAGE_ERROR
+from gateway.cli.train import levels
 from gateway.errors import OutgateError, unexpected
 
 app = typer.Typer(
@@ -38,10 +38,12 @@ for command in (
     worker.worker,
     decisions.decisions,
     replay.replay,
-    train.evaluate,
+    levels.evaluate,
 ):
     app.command()(command)
-app.add_typer(train.app, name="train")
+train = typer.Typer(help="Train a model on your own documents or mail.", no_args_is_help=True)
+train.command()(levels.levels)
+app.add_typer(train, name="train")
 app.add_typer(models.app, name="models")
 
 

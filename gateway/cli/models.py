@@ -23,7 +23,7 @@ def list_models(config: Config = None, as_json: AsJson = False) -> None:
     """Show the level models, oldest first."""
     from gateway.cli.output import print_json, print_table
 
-    store, _ = _opened(config)
+    store = _opened(config)
     rows = sorted((_described(store, each) for each in store.versions()), key=lambda row: row[1])
     if as_json:
         for version, created, facts in rows:
@@ -43,25 +43,25 @@ def list_models(config: Config = None, as_json: AsJson = False) -> None:
 @app.command()
 def use(version: str, config: Config = None) -> None:
     """Put a level model to use."""
-    store, levels = _opened(config)
-    store.use(version, levels)
+    store = _opened(config)
+    store.use(version)
     print(f"Level model {version} is in use.")
 
 
 @app.command()
 def rollback(config: Config = None) -> None:
     """Go back to the level model that was in use before this one."""
-    store, levels = _opened(config)
-    version = store.roll_back(levels)
+    store = _opened(config)
+    version = store.roll_back()
     print(f"Level model {version} is in use." if version else "No level model is in use now.")
 
 
-def _opened(config: Path | None) -> tuple[LevelStore, tuple[str, ...]]:
+def _opened(config: Path | None) -> LevelStore:
     from gateway.inference.levels.store import LevelStore
     from gateway.policy.loading import load_configuration
 
     configuration = load_configuration(config)
-    return LevelStore(configuration.deployment.state), configuration.policy.levels
+    return LevelStore(configuration.deployment.state, configuration.policy.levels)
 
 
 def _described(store: LevelStore, version: str) -> tuple[str, str, dict[str, Any]]:

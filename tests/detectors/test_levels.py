@@ -16,7 +16,6 @@ STORED = ROOT / "tests" / "stored" / "levels-1"
 BOARD_PAPER = (NEW / "board-paper.txt").read_text()
 PRESS_RELEASE = (NEW / "press-release.txt").read_text()
 LOOSENED = (STORED / "manifest.json").read_text().replace('"likely": ', '"likely": 9')
-LEVELS = ("public", "ordinary", "core")
 ALONE = NO_RULES | {"markings": {"enabled": False}}
 
 
@@ -25,7 +24,7 @@ def with_model(folder, edition=0, **policy):
     store = LevelStore(configure(folder, **({"detectors": ALONE} | policy)) / "state")
     staged = shutil.copytree(STORED, store.folder / ".staged")
     (staged / "manifest.json").write_bytes((STORED / "manifest.json").read_bytes() + b" " * edition)
-    store.use(version := store.publish(staged), LEVELS)
+    store.use(version := store.publish(staged))
     return store.folder / version
 
 
@@ -77,11 +76,11 @@ async def test_what_was_not_read_is_not_said_to_be_public(gateway):
 def test_rollback_passes_over_deleted_models_and_refuses_one_of_other_levels(tmp_path):
     oldest, current, deleted = (with_model(tmp_path, edition) for edition in range(3))
     store = LevelStore(tmp_path / "state")
-    store.use(current.name, LEVELS)
+    store.use(current.name)
     shutil.rmtree(deleted)
     with pytest.raises(OutgateError, match="grades public, ordinary, core"):
-        store.roll_back(("green", "red"))
-    assert store.roll_back(LEVELS) == oldest.name
+        LevelStore(tmp_path / "state", ("green", "red")).roll_back()
+    assert store.roll_back() == oldest.name
 
 
 async def test_the_stamp_neither_makes_nor_unmakes_a_secret(gateway):
@@ -120,7 +119,7 @@ async def test_a_running_gateway_follows_a_swap_refuses_a_damaged_model_and_roll
         verdict = await inspector.inspect(file(BOARD_PAPER))
         assert (verdict.action, verdict.versions.models) == ("hold", {"levels": first})
 
-        assert [store.roll_back(LEVELS), store.roll_back(LEVELS)] == [first, None]
+        assert [store.roll_back(), store.roll_back()] == [first, None]
         assert (await audited()).what == "changed"
         assert (await inspector.inspect(file(BOARD_PAPER))).action == "allow"
 

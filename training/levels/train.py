@@ -16,7 +16,8 @@ from gateway.detectors.levels.detector import GATE
 from gateway.errors import OutgateError
 from gateway.inference import weights
 from gateway.inference.levels.manifest import Manifest, Member
-from gateway.inference.levels.store import MANIFEST, REPORT, LevelFolder, LevelStore
+from gateway.inference.levels.store import LevelFolder, LevelStore
+from gateway.inference.store import MANIFEST, REPORT
 from gateway.policy.loading import Configuration
 from gateway.private import make_private_folder
 from training.checkpoints import Checkpoints

@@ -1,22 +1,21 @@
-"""outgate train and outgate evaluate. No other module of the runtime imports the training code."""
+"""outgate train levels and outgate evaluate"""
 
 from __future__ import annotations
 
 from enum import StrEnum
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from gateway.cli.options import AsJson, Config, parse_rate
+from gateway.cli.train.extra import require_config, require_train_extra
 from gateway.errors import OutgateError
 from gateway.text.excerpts import printable
 
 if TYPE_CHECKING:
     from gateway.cli.graded import Reading
 
-app = typer.Typer(help="Train a model on your own documents.", no_args_is_help=True)
 _MOST_NOTES = 12
 
 
@@ -43,7 +42,6 @@ Labels = Annotated[
 ]
 
 
-@app.command()
 def levels(
     data: Data,
     ordinary: Annotated[
@@ -95,13 +93,10 @@ def levels(
     If it is interrupted, the same command goes on from where it stopped.
     """
     from gateway.cli.graded import plain_sentences, text_of
-    from gateway.inference.levels.store import REPORT, LevelStore
+    from gateway.inference.levels.store import LevelStore
+    from gateway.inference.store import REPORT
 
-    if config is None:
-        raise OutgateError(
-            "The model goes in a configuration's state folder. Run `outgate init DIR` once, and "
-            "give --config DIR."
-        )
+    require_config(config)
     reading = _reading(config, label)
     graded, mail = reading.graded(data), reading.documents(ordinary or [])
     if ordinary and not mail:
@@ -131,9 +126,7 @@ def levels(
         raise OutgateError("\n".join([*map(printable, reading.notes), str(error)])) from None
     version = trained.folder.version
     if use:
-        LevelStore(reading.configuration.deployment.state).use(
-            version, reading.configuration.policy.levels
-        )
+        LevelStore(reading.configuration.deployment.state).use(version)
     in_use = use and reading.configuration.policy.detectors.levels.enabled
     facts = {"version": version, "in_use": in_use, "report": str(trained.folder.path / REPORT)}
     _show(facts | trained.account.figures, "by cross-validation", as_json=as_json)
@@ -183,10 +176,7 @@ def _reading(config: Path | None, labels: list[str] | None) -> Reading:
     from gateway.cli.graded import Reading
     from gateway.policy.loading import load_configuration
 
-    if not all(map(find_spec, ("torch", "sklearn", "matplotlib", "jinja2"))):
-        raise OutgateError(
-            "This needs Outgate's train extra. In its checkout, run: pip install '.[train]'"
-        )
+    require_train_extra()
     if faulty := [each for each in labels or () if "=" not in each]:
         raise OutgateError(f"--label is {faulty[0]}; write it as NAME=LEVEL.")
     pairs = (each.rpartition("=") for each in labels or ())

@@ -1,0 +1,1 @@
+"""The commands that need the train extra. Nothing else in the runtime imports the training code."""
