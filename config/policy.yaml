@@ -16,6 +16,7 @@ levels: [public, ordinary, core]
 actions:
   - {detector: [stego, flows], action: flag}
   - {to: internal, action: allow}
+  - {detector: identifiers, level: public, action: allow}
   # Only exact evidence blocks. To let a rule block once you trust it, add a line such as:
   # - {rule: deal, min_score: 0.9, action: block}
   - {detector: [markings, identifiers, registered], level: core, action: block}
@@ -38,6 +39,21 @@ detectors:
       state: core          # 绝密, 机密★1年, TOP SECRET
       strict: core         # 核心商密, STRICTLY CONFIDENTIAL
       ordinary: ordinary   # 普通商密, CONFIDENTIAL, INTERNAL USE ONLY
+    own: {}                # our own stamps, such as {集团核心: core, Board Eyes Only: core}
+    labels: {}             # Microsoft sensitivity labels by name or id, such as {Internal: public}
+  identifiers:             # also credentials, and the rulebook's `terms`
+    enabled: true
+    # How many distinct values in one message reach each level. A kind that is not named keeps
+    # its default, and one given {} is not reported.
+    #   card, cn-resident-id, passport, us-ssn, password: {ordinary: 1, core: 10}
+    #   cn-mobile: {ordinary: 10, core: 100}     email: {ordinary: 20, core: 200}
+    #   iban: {public: 1, ordinary: 5, core: 50}  cn-credit-code: {public: 1, ordinary: 10}
+    #   private-key, token, connection-string: {core: 1}
+    counts: {}
+    allow: []              # values that never count, in quotes, such as our own account's number
+  registered:              # does nothing until `outgate register` has been run
+    enabled: true
+    boilerplate: 5         # a passage that so many unrelated documents share is not reported
   rules:
     enabled: true
     # 1% of ordinary messages are meant to reach 0.5, and 0.1% to reach 0.9. Lower finds more, and

@@ -82,3 +82,18 @@ rules:
     text:
       - 重要客户名单及其采购量和合同条款
       - Who our key customers are, what they buy, and their contract terms
+
+# Our own keywords, dictionaries and patterns. They are exact evidence, so at level core they block.
+terms:
+# - id: code-names
+#   level: core
+#   keywords: [Project Merlin, 白鹭计划]
+# - id: customer-list
+#   level: ordinary
+#   dictionaries: customers.txt    # in the folder dictionaries/, a term on each line
+#   count: 10                      # distinct terms in one message
+# - id: drawings
+#   level: ordinary
+#   patterns: 'DWG-\d{6}'
+#   near: {keywords: [tolerance, 公差], within: 200}
+#   allow: DWG-000000

@@ -9,6 +9,7 @@ from typing import Self, TypeVar
 import structlog
 
 from gateway.detectors.levels.results import scores_by_level, stretches_in
+from gateway.detectors.registered.store import Edition, Register
 from gateway.detectors.rules.compiled import compile_rules, texts_of
 from gateway.detectors.rules.evidence import Evidence
 from gateway.detectors.rules.lines import lines_of
@@ -25,7 +26,7 @@ from gateway.processes.child import MOST_PROCESSES, CallFailedError, Child, usab
 from gateway.processes.lanes import Lanes
 from gateway.processes.readers import Readers
 from gateway.reading.limits import Limits, OverLimitError
-from gateway.snapshot import Models, Needs, Snapshot
+from gateway.snapshot import Exact, Models, Needs, Snapshot
 from gateway.verdict import Finding, Verdict
 
 Piece = TypeVar("Piece")
@@ -50,6 +51,7 @@ class Inspector:
         self._deployment = deployment
         self._models = {needs: models}
         self._encoded: dict[str, Encoded] = {}
+        self._edition: Edition | None = None
         self._readers = Readers(deployment.processes)
         self._lanes = Lanes(
             detection.__name__,
@@ -87,14 +89,15 @@ class Inspector:
         models = self._models[needs]
         if models.levels:
             models.levels.require_levels(policy.levels)
+        exact = Exact(await asyncio.to_thread(self._registered, policy), rulebook.terms)
         if not policy.detectors.rules.enabled:
-            return Snapshot.of(policy, (), models)
+            return Snapshot.of(policy, (), models, exact)
         texts = texts_of(rulebook)
         await self._encode([text for text in texts if text not in self._encoded], models)
         self._encoded = {text: self._encoded[text] for text in texts}
         lines = lines_of(rulebook, configuration.calibration)
         rules = compile_rules(rulebook, lines, self._encoded)
-        return Snapshot.of(policy, rules, models)
+        return Snapshot.of(policy, rules, models, exact)
 
     async def inspect(self, message: Message, snapshot: Snapshot | None = None) -> Verdict:
         """Never raises: whatever goes wrong becomes a gap."""
@@ -124,11 +127,22 @@ class Inspector:
         )
         return evidence, [*document.gaps, *affordable.gaps, *gaps]
 
+    def _registered(self, policy: Policy) -> Edition | None:
+        register, known = Register(self._deployment.state), self._edition
+        version = register.version() if policy.detectors.registered.enabled else None
+        if version is None:
+            return None
+        edition = known if known and known.version == version else register.open()
+        edition.verify(known)
+        edition.require_levels(policy.levels)
+        self._edition = edition
+        return edition
+
     async def _detect(
         self, message: Message, document: Document, snapshot: Snapshot
     ) -> tuple[list[Finding], list[Gap], dict[str, float] | None]:
         cost = 1 + sum(len(part.text) for part in document.parts) // _CHARACTERS_A_SENTENCE
-        whole = [(document, cost)] if snapshot.policy.detectors.markings.enabled else []
+        whole = [((document, message.envelope), cost)]
         affordable, model = _within_sentence_limit(document, snapshot), snapshot.models.levels
         stretches = stretches_in(affordable) if model else ()
         (exact, exact_gaps), (scored, scored_gaps), (graded, graded_gaps) = await asyncio.gather(

@@ -81,6 +81,10 @@ class Keyring:
         except (ValueError, InvalidTag):
             raise OutgateError("it was changed after it was sealed") from None
 
+    def derive(self, key_id: str, purpose: str) -> bytes:
+        """A key for one job, such as an index's hashes, that tells nothing of any other."""
+        return HKDF(SHA256(), 32, None, f"outgate {purpose}".encode()).derive(self.keys[key_id])
+
     def _cipher(self, key_id: str, salt: bytes) -> AESGCM:
         return AESGCM(HKDF(SHA256(), 32, salt, b"outgate seal").derive(self.keys[key_id]))
 

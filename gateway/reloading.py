@@ -1,4 +1,4 @@
-"""Keeps a running inspector in step with its configuration folder, and the level model in use.
+"""Keeps a running inspector in step with its configuration, its models and its indexes.
 
 The files are polled by content. That sees rename-on-save, a swapped symlink and a network mount
 alike, where notifications of file events miss one or another.
@@ -12,8 +12,9 @@ from typing import Literal
 
 import structlog
 
+from gateway.detectors.registered.store import Register
 from gateway.errors import OutgateError, unexpected
-from gateway.inference.levels.store import LevelStore
+from gateway.inference.store import NOUNS, ModelStore
 from gateway.inspection import Inspector
 from gateway.policy.loading import Configuration, Sources, parse_sources, read_sources
 from gateway.snapshot import Snapshot
@@ -43,23 +44,23 @@ async def follow(configuration: Configuration, inspector: Inspector, audit: Audi
         # An audit record is never cancelled with the edit that caused it.
         reload = _Reload(configuration, inspector, lambda event: tasks.create_task(audit(event)))
         applying = None
-        store, model = LevelStore(configuration.deployment.state), inspector.snapshot.models.levels
-        async for sources in _edits(configuration.sources, store, model.version if model else None):
+        async for sources in _edits(configuration.sources, configuration.deployment.state):
             if edited := await reload.parse(sources):
                 if applying:
                     applying.cancel()
                 applying = tasks.create_task(reload.apply(edited))
 
 
-async def _edits(
-    first: Sources, store: LevelStore, model: str | None
-) -> AsyncIterator[Sources | str]:
-    """The files, or the reason why they cannot be read, whenever they or the model change."""
-    known: tuple[Sources | str, str | None] = first, model
+async def _edits(first: Sources, state: Path) -> AsyncIterator[Sources | str]:
+    """The files, or the reason why they cannot be read, whenever they or the state change.
+
+    The first look counts as a change, since the state may have changed during start-up.
+    """
+    known: tuple[Sources | str, list[str | None]] | None = None
     previous = known
     while True:
         await asyncio.sleep(_POLL_SECONDS)
-        current = await asyncio.to_thread(lambda: (_read(first.folder), _in_use(store)))
+        current = await asyncio.to_thread(lambda: (_read(first.folder), _in_use(state)))
         # Two equal reads: a file that is half written may well be valid, and mean something else.
         if current == previous and current != known:
             known = current
@@ -67,11 +68,17 @@ async def _edits(
         previous = current
 
 
-def _in_use(store: LevelStore) -> str | None:
-    try:
-        return store.in_use()
-    except OutgateError as error:  # Compiling meets it again, and refuses the change.
-        return str(error)
+def _in_use(state: Path) -> list[str | None]:
+    versions: list[str | None] = []
+    for version_of in (
+        *(ModelStore(state, kind).in_use for kind in NOUNS),
+        Register(state).version,
+    ):
+        try:
+            versions.append(version_of())
+        except OutgateError as error:  # Compiling meets it again, and refuses the change.
+            versions.append(str(error))
+    return versions
 
 
 def _read(folder: Path) -> Sources | str:
@@ -129,7 +136,7 @@ class _Reload:
 
     def _with_old_rules(self, configuration: Configuration) -> Snapshot | None:
         old, policy = self._inspector.snapshot, configuration.policy
-        named = {rule.rule.level for rule in old.rules}
+        named = {rule.rule.level for rule in old.rules} | old.exact.levels
         levels = old.models.levels if policy.detectors.levels.enabled else None
         if not named.union(levels.manifest.labels if levels else ()) <= set(policy.levels):
             return None
@@ -141,11 +148,13 @@ class _Reload:
         )
         rules = old.rules if settings.enabled else ()
         models = replace(old.models, levels=levels)
-        return Snapshot.of(policy.model_copy(update={"detectors": detectors}), rules, models)
+        return Snapshot.of(
+            policy.model_copy(update={"detectors": detectors}), rules, models, old.exact
+        )
 
     def _install(self, snapshot: Snapshot) -> None:
         previous, self._inspector.snapshot = self._inspector.snapshot, snapshot
         if snapshot != previous:
-            models = snapshot.models.versions
+            models = snapshot.versions.models
             log.info("policy changed", policy=snapshot.version, previous=previous.version, **models)
             self._audit(PolicyEvent("changed", snapshot, previous))

@@ -45,5 +45,6 @@ Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_fraction)]
 Count = Annotated[int, Field(gt=0), BeforeValidator(_not_boolean)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_boolean)]
 Name = Annotated[str, Field(min_length=1, max_length=100)]
+Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 LocalPath = Annotated[Path, AfterValidator(beside_policy)]
 """A relative path starts from the configuration's folder."""

@@ -7,10 +7,12 @@ from typing import Self
 
 import orjson
 
+from gateway.detectors.registered.store import Edition
 from gateway.detectors.rules.compiled import CompiledRule
 from gateway.inference.folder import ModelFolder
 from gateway.inference.levels.store import LevelFolder
 from gateway.policy.schema import Policy
+from gateway.policy.terms import TermList
 from gateway.verdict import Versions
 
 
@@ -43,23 +45,43 @@ class Models:
 
 
 @dataclass(frozen=True)
+class Exact:
+    """What the organisation has listed or registered."""
+
+    registered: Edition | None = None
+    terms: tuple[TermList, ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def levels(self) -> set[str | None]:
+        registered = self.registered.catalogue.levels if self.registered else set()
+        return registered | {listed.level for listed in self.terms}
+
+
+@dataclass(frozen=True)
 class Snapshot:
     """Two snapshots are equal when they would judge alike."""
 
     version: str
     models: Models
+    exact: Exact
     policy: Policy = field(compare=False)
     rules: tuple[CompiledRule, ...] = field(compare=False, repr=False)
 
     @classmethod
-    def of(cls, policy: Policy, rules: tuple[CompiledRule, ...], models: Models) -> Self:
+    def of(
+        cls, policy: Policy, rules: tuple[CompiledRule, ...], models: Models, exact: Exact
+    ) -> Self:
         """The version comes from the values, so comments and layout do not change it."""
         values = [
             policy.model_dump(mode="json"),
             [[rule.rule.model_dump(), rule.line.model_dump()] for rule in rules],
+            [listed.model_dump() for listed in exact.terms],
         ]
-        return cls(hashlib.sha256(orjson.dumps(values)).hexdigest()[:12], models, policy, rules)
+        version = hashlib.sha256(orjson.dumps(values)).hexdigest()[:12]
+        return cls(version, models, exact, policy, rules)
 
     @property
     def versions(self) -> Versions:
-        return Versions(self.version, self.models.versions)
+        edition = self.exact.registered
+        registered = {"registered": edition.version} if edition else {}
+        return Versions(self.version, self.models.versions | registered)

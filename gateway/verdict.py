@@ -1,12 +1,12 @@
 """What the gateway concludes about a message."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Self
 
 from gateway.document import Gap, Part
-from gateway.text.excerpts import excerpt
+from gateway.text.excerpts import excerpt, lead_up
 from gateway.text.view import Span
 
 FORMAT = 1
@@ -45,13 +45,29 @@ class Finding:
 
     @classmethod
     def at(
-        cls, part: Part, seen: Span, *, detector: str, rule: str, level: str, score: float, why: str
+        cls,
+        part: Part,
+        seen: Span,
+        *,
+        detector: str,
+        rule: str,
+        level: str | None,
+        score: float,
+        why: str,
     ) -> Self:
         """A finding at a span of the part's view, reported as a span of its original text."""
         start, end = (position + part.offset for position in part.view.original(seen))
         text = excerpt(part.text, part.view, seen)
         _, place = part.place_at(start)
         return cls(detector, rule, level, score, part.name, place, (start, end), text, why)
+
+    @classmethod
+    def of_value(
+        cls, part: Part, seen: Span, *, detector: str, rule: str, level: str | None, why: str
+    ) -> Self:
+        """Exact evidence that is itself the secret. Its excerpt is the words that lead up to it."""
+        finding = cls.at(part, seen, detector=detector, rule=rule, level=level, score=1.0, why=why)
+        return replace(finding, excerpt=lead_up(part.text, part.view, seen))
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,14 @@ from gateway.keys import Keyring
 from gateway.message import Message
 from gateway.reloading import PolicyEvent
 from gateway.snapshot import Snapshot
+from gateway.text.values.search import masked
 from gateway.verdict import Verdict
 
 FORMAT = 1
 _MOST_LISTED = 200
 _LONGEST_ADDRESS = 320
 _LONGEST_REASON = 4000
+_UNTOLD = {"detectors.identifiers.allow"}
 
 Record = dict[str, Any]
 
@@ -34,7 +36,7 @@ def decision_record(decision: Record, message: Message | None, **facts: object) 
     recipients = message.envelope.recipients
     listed = [address[:_LONGEST_ADDRESS] for address in recipients[:_MOST_LISTED]]
     envelope = asdict(message.envelope) | {"recipients": listed, "recipient_count": len(recipients)}
-    return record | {"kind": message.kind, "name": message.name} | envelope
+    return record | {"kind": message.kind, "name": masked(message.name)} | envelope
 
 
 def policy_record(event: PolicyEvent) -> Record:
@@ -63,11 +65,14 @@ def _stamp(kind: str, record_id: str) -> Record:
 def _changes(before: Snapshot, after: Snapshot) -> Iterator[Record]:
     """A rule's wording may itself be secret, so a rule is only named."""
     old, new = (dict(_flat(side.policy.model_dump(mode="json"))) for side in (before, after))
-    for setting in new:
-        if old[setting] != new[setting]:
-            yield {"setting": setting, "from": _short(old[setting]), "to": _short(new[setting])}
+    for setting in old | new:
+        if old.get(setting) != new.get(setting):
+            values = {"from": _short(old.get(setting)), "to": _short(new.get(setting))}
+            yield {"setting": setting} | ({} if setting in _UNTOLD else values)
     old, new = (
-        {rule.rule.id: (rule.rule, rule.line) for rule in side.rules} for side in (before, after)
+        {rule.rule.id: (rule.rule, rule.line) for rule in side.rules}
+        | {listed.id: listed for listed in side.exact.terms}
+        for side in (before, after)
     )
     for rule in old | new:
         if old.get(rule) != new.get(rule):

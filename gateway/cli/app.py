@@ -12,6 +12,7 @@ from gateway.cli import (
     explain,
     init,
     models,
+    register,
     replay,
     scan,
     text,
@@ -44,6 +45,7 @@ for command in (
 train = typer.Typer(help="Train a model on your own documents or mail.", no_args_is_help=True)
 train.command()(levels.levels)
 app.add_typer(train, name="train")
+app.add_typer(register.app, name="register")
 app.add_typer(models.app, name="models")
 
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from gateway.policy.deployment import Stream
     from gateway.policy.loading import Configuration
 
+_IDLE_WITHOUT = ("levels", "registered")
+"""Detectors that do nothing until something is trained or registered."""
 _OPTIONAL = {
     "ocr": ("Pictures and scans (OCR)", "the ocr extra"),
     "7z": ("7z archives", "the system's libarchive"),
@@ -63,7 +65,7 @@ async def _report(configuration: Configuration, stream: Stream) -> dict[str, Any
         "detectors": [
             name
             for name, settings in snapshot.policy.detectors
-            if settings.enabled and (name != "levels" or snapshot.models.levels)
+            if settings.enabled and (name not in _IDLE_WITHOUT or name in snapshot.versions.models)
         ],
         "rules": len(configuration.rulebook.rules),
         "calibrated": len(current & measured),

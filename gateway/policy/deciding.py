@@ -1,11 +1,13 @@
 """From evidence to an action. Pure: the same evidence and policy always give the same verdict."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from gateway.document import Gap, Media, Reason
 from gateway.message import Envelope, Message
 from gateway.policy.domains import is_internal_address, is_internal_host
 from gateway.policy.schema import ActionRule, Audience, Policy
+from gateway.text.values.search import masked
 from gateway.verdict import Action, Finding, Verdict, Versions
 
 MOST_LISTED = 25
@@ -47,12 +49,12 @@ def decide(
     ]
     return Verdict(
         id=message.id,
-        source=message.source,
+        source=masked(message.source),
         chosen=_strictest(actions),
         enforced=policy.mode == "enforce",
         level=policy.levels[max((rank_of(finding.level) for finding in ranked), default=0)],
-        findings=tuple(ranked[:MOST_LISTED]),
-        gaps=tuple(gaps[:MOST_LISTED]),
+        findings=tuple(map(_with_masked_names, ranked[:MOST_LISTED])),
+        gaps=tuple(replace(gap, part=masked(gap.part)) for gap in gaps[:MOST_LISTED]),
         versions=versions,
         omitted=len(ranked[MOST_LISTED:]) + len(gaps[MOST_LISTED:]),
     )
@@ -67,6 +69,12 @@ def gap_action(reason: Reason, media: Media, policy: Policy) -> Action:
     )
     action = next(matching, policy.unread)
     return _strictest([action, Action.HOLD]) if reason is Reason.INVALID else action
+
+
+def _with_masked_names(finding: Finding) -> Finding:
+    return replace(
+        finding, part=masked(finding.part), place=finding.place and masked(finding.place)
+    )
 
 
 def _audiences(envelope: Envelope, policy: Policy) -> set[Audience]:

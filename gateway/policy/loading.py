@@ -8,8 +8,10 @@ from pydantic import BaseModel
 
 from gateway.policy.calibration import Calibration
 from gateway.policy.deployment import Deployment
+from gateway.policy.exact import BUILT_IN_RULES
 from gateway.policy.rulebook import Rulebook
 from gateway.policy.schema import Policy
+from gateway.policy.terms import DICTIONARIES
 from gateway.policy.yaml_file import ConfigError, Location, Model, YamlFile
 
 DEFAULTS = Path(__file__).parents[2] / "config"
@@ -26,6 +28,8 @@ class Sources:
     policy: bytes = field(repr=False)
     rulebook: bytes = field(repr=False)
     calibration: bytes | None = field(repr=False)
+    dictionaries: tuple[tuple[object, ...], ...]
+    """Not their bytes, which may be many, but what changes when one is saved."""
 
 
 @dataclass(frozen=True)
@@ -54,12 +58,18 @@ def read_sources(folder: Path) -> Sources:
             (folder / POLICY_FILE).read_bytes(),
             (folder / RULEBOOK_FILE).read_bytes(),
             calibration.read_bytes() if calibration.exists() else None,
+            tuple(map(_stamp, sorted((folder / DICTIONARIES).glob("[!.]*")))),
         )
     except OSError as error:
         raise ConfigError(
             f"{error.filename}: {error.strerror}. A configuration is a folder that holds "
             f"{POLICY_FILE} and {RULEBOOK_FILE}; `outgate init DIR` writes one."
         ) from None
+
+
+def _stamp(path: Path) -> tuple[object, ...]:
+    status = path.stat()
+    return path.name, status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def parse_sources(sources: Sources) -> Configuration:
@@ -86,7 +96,7 @@ def _part_of(settings: BaseModel, model: type[Model]) -> Model:
 def _policy_faults(policy: Policy, rulebook: Rulebook) -> Iterator[tuple[Location, str]]:
     if len(set(policy.levels)) < len(policy.levels):
         yield ["levels"], "names a level twice"
-    rule_ids = {rule.id for rule in rulebook.rules}
+    rule_ids = {rule.id for _, listed in rulebook for rule in listed} | BUILT_IN_RULES
     for index, line in enumerate(policy.actions):
         for level in line.level:
             yield from _unknown_level(["actions", index, "level"], level, policy)
@@ -96,17 +106,21 @@ def _policy_faults(policy: Policy, rulebook: Rulebook) -> Iterator[tuple[Locatio
     if vectors and not vectors.is_file():
         yield ["detectors", "rules", "vectors"], f"is {vectors}; there is no such file"
     if policy.detectors.markings.enabled:
-        for grade, level in policy.detectors.markings.levels:
-            yield from _unknown_level(["detectors", "markings", "levels", grade], level, policy)
+        for place, level in policy.detectors.markings.named_levels():
+            yield from _unknown_level(["detectors", "markings", *place], level, policy)
+    for kind, counts in policy.detectors.identifiers.counts.items():
+        for level in counts:
+            yield from _unknown_level(["detectors", "identifiers", "counts", kind], level, policy)
 
 
 def _rulebook_faults(policy: Policy, rulebook: Rulebook) -> Iterator[tuple[Location, str]]:
     seen = set()
-    for index, rule in enumerate(rulebook.rules):
-        if rule.id in seen:
-            yield ["rules", index, "id"], f"is {rule.id}, which an earlier rule has"
-        seen.add(rule.id)
-        yield from _unknown_level(["rules", index, "level"], rule.level, policy)
+    for section, listed in rulebook:
+        for index, rule in enumerate(listed):
+            if rule.id in seen:
+                yield [section, index, "id"], f"is {rule.id}, which an earlier rule has"
+            seen.add(rule.id)
+            yield from _unknown_level([section, index, "level"], rule.level, policy)
 
 
 def _unknown_level(place: Location, level: str, policy: Policy) -> Iterator[tuple[Location, str]]:

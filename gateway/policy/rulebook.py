@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from gateway.policy.terms import TermList
 from gateway.settings import Fraction, Name, Settings, Several
 
 Wording = Annotated[str, Field(min_length=2, max_length=400)]
@@ -21,3 +22,4 @@ class Rule(Settings):
 
 class Rulebook(Settings):
     rules: Several[Rule]
+    terms: Several[TermList] = ()

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from gateway.document import Media, Reason
 from gateway.policy.domains import canonical_domain
+from gateway.policy.exact import IdentifierSettings, MarkingSettings, RegisteredSettings
 from gateway.reading.limits import Limits
 from gateway.settings import Fraction, LocalPath, Name, Settings, Several
 from gateway.verdict import Action
@@ -44,17 +45,6 @@ class GapRule(Settings):
     action: Annotated[Action, AnyCase]
 
 
-class MarkingLevels(Settings):
-    state: Name = "core"
-    strict: Name = "core"
-    ordinary: Name = "ordinary"
-
-
-class MarkingSettings(Settings):
-    enabled: bool = True
-    levels: MarkingLevels = MarkingLevels()
-
-
 class RuleSettings(Settings):
     enabled: bool = True
     threshold: Fraction = 0.5
@@ -71,6 +61,8 @@ class LevelSettings(Settings):
 
 class Detectors(Settings):
     markings: MarkingSettings = MarkingSettings()
+    identifiers: IdentifierSettings = IdentifierSettings()
+    registered: RegisteredSettings = RegisteredSettings()
     rules: RuleSettings = RuleSettings()
     levels: LevelSettings = LevelSettings()
 
@@ -82,6 +74,7 @@ class Policy(Settings):
     actions: tuple[ActionRule, ...] = (
         ActionRule(detector=("stego", "flows"), action=Action.FLAG),
         ActionRule(to=("internal",), action=Action.ALLOW),
+        ActionRule(detector=("identifiers",), level=("public",), action=Action.ALLOW),
         ActionRule(
             detector=("markings", "identifiers", "registered"), level=("core",), action=Action.BLOCK
         ),

@@ -18,6 +18,7 @@ from gateway.reading.charsets import decode
 Model = TypeVar("Model", bound=BaseModel)
 Location = Sequence[str | int]
 
+_SECRET_SETTINGS = {"text", "examples", "counterexamples", "keywords", "patterns", "allow"}
 _SHAPES = {
     "model_type": "it must be a mapping of settings",
     "tuple_type": "it must be a list",
@@ -108,14 +109,14 @@ def _shown(value: object, location: Location) -> str:
     """Faults are logged, and a rule's wording may itself be secret."""
     if not value and value != 0:
         return "empty"
-    if isinstance(value, dict | list) or {"text", "examples", "counterexamples"} & set(location):
+    if isinstance(value, dict | list) or _SECRET_SETTINGS & set(location):
         return "not valid"
     return str(value)[:60]
 
 
 def _section(model: type[BaseModel], location: Location) -> type[BaseModel]:
     for step in location:
-        if isinstance(step, str):
+        if isinstance(step, str) and step in model.model_fields:
             model = next(_models_in(model.model_fields[step].annotation))
     return model
 

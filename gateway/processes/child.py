@@ -7,10 +7,11 @@ import pickle
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from gateway.document import Reason
 from gateway.errors import OutgateError
+from gateway.processes.context import in_context
 from gateway.processes.frames import LENGTH, pack, unpack
 
 Result = TypeVar("Result")
@@ -38,6 +39,7 @@ class Child:
         self._module = module
         self._trusted = trusted
         self._process: Process | None = None
+        self._context: tuple[Process | None, object] = (None, None)
 
     async def start(self) -> None:
         if self._process is None or self._process.returncode is not None:
@@ -66,6 +68,22 @@ class Child:
             raise CallFailedError(Reason.FAILED, f"no process ({error.strerror})") from None
         result: Result = await self._exchange((function, arguments, seconds), seconds)
         return result
+
+    async def call_in(
+        self,
+        context: object,
+        function: Callable[..., Result],
+        *arguments: object,
+        seconds: float | None = None,
+    ) -> Result:
+        """`context` is the function's first argument. It may be large, and is sent only once."""
+        process, kept = self._context
+        is_alive = process is not None and process is self._process and process.returncode is None
+        fresh = [] if is_alive and kept is context else [context]
+        self._context = (None, None)
+        result = await self.call(in_context, function, fresh, *arguments, seconds=seconds)
+        self._context = (self._process, context)
+        return cast(Result, result)
 
     async def stop(self) -> None:
         process, self._process = self._process, None

@@ -8,14 +8,17 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from gateway.detectors.identifiers import Identifiers
 from gateway.detectors.levels.results import Graded, Stretch
 from gateway.detectors.markings.detector import Markings
+from gateway.detectors.registered.detector import Registered
 from gateway.detectors.rules.evidence import Evidence
 from gateway.document import Document
 from gateway.inference.encoded import Encoded
 from gateway.inference.folder import ModelFolder, encoder_folder
 from gateway.inference.levels.store import LevelStore
 from gateway.inference.weights import require_weights
+from gateway.message import Envelope
 from gateway.policy.deployment import Deployment
 from gateway.snapshot import Models, Needs, Snapshot
 from gateway.verdict import Finding
@@ -55,6 +58,8 @@ def prepare(deployment: Deployment, needs: Needs) -> Models:
 
 def load(snapshot: Snapshot) -> None:
     """So that the first message does not wait, and a model that cannot run stops start-up."""
+    _of_whole_documents(snapshot)
+    _registered(snapshot)
     if snapshot.rules:
         _rules(snapshot)
     if snapshot.models.levels:
@@ -65,14 +70,20 @@ def encode(models: Models, groups: list[list[str]]) -> list[Encoded]:
     return [_encoder(models.encoder, models.provider).encode(texts) for texts in groups]
 
 
-def detect_in_whole(snapshot: Snapshot, documents: list[Document]) -> list[list[Finding]]:
-    """The detectors that are cheap, and need a document in one piece."""
-    return _run([Markings(snapshot.policy.detectors.markings)], documents)
+def detect_in_whole(
+    snapshot: Snapshot, messages: list[tuple[Document, Envelope]]
+) -> list[list[Finding]]:
+    """The detectors that are cheap, and need a message in one piece."""
+    documents = [document for document, _ in messages]
+    by_detector = [detector.detect(documents) for detector in _of_whole_documents(snapshot)]
+    if registered := _registered(snapshot):
+        by_detector.append(registered.detect(messages))
+    return [[each for found in by_detector for each in found[at]] for at in range(len(messages))]
 
 
 def detect_in_slices(snapshot: Snapshot, slices: list[Document]) -> list[list[Finding]]:
     """The detectors that run a model on every sentence."""
-    return _run([_rules(snapshot)], slices)
+    return _rules(snapshot).detect(slices)
 
 
 def grade(snapshot: Snapshot, stretches: list[Stretch]) -> list[list[Graded]]:
@@ -85,12 +96,26 @@ def weigh(snapshot: Snapshot, slices: list[Document]) -> list[list[Evidence]]:
     return _rules(snapshot).weigh(slices)
 
 
-def _run(detectors: list[Detector], documents: list[Document]) -> list[list[Finding]]:
-    by_detector = [detector.detect(documents) for detector in detectors]
-    return [
-        [finding for findings in of_document for finding in findings]
-        for of_document in zip(*by_detector, strict=True)
-    ]
+@lru_cache(maxsize=2)
+def _of_whole_documents(snapshot: Snapshot) -> list[Detector]:
+    from gateway.detectors.terms.detector import OwnTerms
+
+    settings, levels, exact = snapshot.policy.detectors, snapshot.policy.levels, snapshot.exact
+    allowed = frozenset(settings.identifiers.allow)
+    detectors: list[Detector] = []
+    if settings.markings.enabled:
+        detectors.append(Markings(settings.markings, levels[0]))
+    if settings.identifiers.enabled:
+        detectors.append(Identifiers(settings.identifiers, levels, allowed))
+    if settings.identifiers.enabled and exact.terms:
+        detectors.append(OwnTerms(exact.terms, allowed))
+    return detectors
+
+
+@lru_cache(maxsize=2)
+def _registered(snapshot: Snapshot) -> Registered | None:
+    edition, settings = snapshot.exact.registered, snapshot.policy.detectors.registered
+    return Registered(edition, settings.boilerplate, frozenset()) if edition else None
 
 
 @lru_cache(maxsize=2)

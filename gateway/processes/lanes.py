@@ -72,7 +72,7 @@ class Lanes:
 
     async def on_each(self, function: Callable[[Context], object], context: Context) -> None:
         """Only before the first `run`."""
-        await asyncio.gather(*(child.call(function, context) for child in self._children))
+        await asyncio.gather(*(child.call_in(context, function) for child in self._children))
 
     async def stop(self) -> None:
         self._waiting.clear()
@@ -128,7 +128,7 @@ class Lanes:
         first = batch[0].job
         pieces = [turn.piece for turn in batch]
         try:
-            results = await child.call(first.task, first.context, pieces, seconds=first.seconds)
+            results = await child.call_in(first.context, first.task, pieces, seconds=first.seconds)
             answered = list(zip(batch, results, strict=True))
         except CallFailedError as error:
             return error

@@ -2,9 +2,11 @@
 
 import re
 
+from gateway.text.values.search import find_values
 from gateway.text.view import Span, View
 
 LONGEST = 200
+_LEAD = 24
 _MARGIN = 80
 """A value that the span cuts through is recognised by what lies just outside it."""
 
@@ -28,12 +30,18 @@ _MIXED = re.compile(r"(?<![!-~])(?=[!-~]*[a-z])(?=[!-~]*[\d!@#$%^&*])[!-~]{6,}",
 
 def excerpt(original: str, view: View, span: Span) -> str:
     """The original text behind a span of its view. Values are found in the view, undisguised."""
+    span = span[0], min(span[1], span[0] + 4 * LONGEST)
     start, end = view.original(span)
     characters = list(original[start:end])
     around = max(0, span[0] - _MARGIN), span[1] + _MARGIN
     values = [
         each.span("value" if each["value"] else 0)
         for each in _SENSITIVE.finditer(view.text, *around)
+    ]
+    values += [
+        (around[0] + each.span[0], around[0] + each.span[1])
+        for each in find_values(view.text[around[0] : around[1]])
+        if each.kind != "email"
     ]
     if _CREDENTIAL_WORD.search(view.text, *around):
         values += [each.span() for each in _MIXED.finditer(view.text, *around)]
@@ -42,6 +50,13 @@ def excerpt(original: str, view: View, span: Span) -> str:
             characters[position - start] = "*"
     text = printable("".join(characters))
     return text if len(text) <= LONGEST else text[: LONGEST - 1] + "…"
+
+
+def lead_up(original: str, view: View, span: Span) -> str:
+    """The words before a value, on its line and in its cell, and stars for the value."""
+    lead = re.split(r"[\n\t]", view.text[max(0, span[0] - _LEAD) : span[0]])[-1]
+    words = excerpt(original, view, (span[0] - len(lead), span[0])) if lead else ""
+    return f"{words} ********".lstrip()
 
 
 def printable(text: str) -> str:

@@ -1,15 +1,19 @@
+import io
 import json
 import lzma
+import zipfile
 
 import pytest
 
 from gateway.detectors.markings.detector import Markings
-from gateway.policy.schema import MarkingSettings
-from tests.making import document, file, mail, word
+from gateway.policy.exact import MarkingSettings
+from tests.making import document, file, mail, raw_mail, word
+
+LABEL = "4da52270-0000-4abe-ba7c-b9255dadcdf9"
 
 
-def markings(message):
-    return Markings(MarkingSettings()).detect([document(message)])[0]
+def markings(message, **settings):
+    return Markings(MarkingSettings(**settings), "public").detect([document(message)])[0]
 
 
 @pytest.mark.parametrize(
@@ -65,3 +69,73 @@ def test_no_public_policy_document_is_stamped(shared):
     lines = lzma.decompress((shared / "policy-zh.jsonl.xz").read_bytes()).splitlines()
     assert len(lines) == 299
     assert [found for line in lines if (found := markings(file(json.loads(line)["text"])))] == []
+
+
+@pytest.mark.parametrize("stamp", ["绝.密", "核·心·商·密", "T.O.P. S.E.C.R.E.T.", "机-密★5年"])
+def test_dots_between_its_characters_do_not_hide_a_stamp(stamp):
+    assert [finding.level for finding in markings(file(f"{stamp}\n\nText."))] == ["core"]
+
+
+def test_a_footer_does_not_excuse_a_stamp_above_it():
+    body = "STRICTLY CONFIDENTIAL\n\nHi.\n\nThis mail is intended only for the addressee."
+    assert [finding.level for finding in markings(mail(body))] == ["core"]
+
+
+@pytest.mark.parametrize(
+    ("text", "levels"),
+    [
+        ("BOARD EYES ONLY\n\nMinutes.", ["core"]),
+        ("密级：集团核心\n\n纪要。", ["core"]),
+        ("This is for board eyes only, he joked.", []),
+        ("Acme Confidential\n\nMinutes.", ["core"]),
+    ],
+)
+def test_an_organisations_own_marking_is_a_stamp_too(text, levels):
+    own = dict.fromkeys(["Board Eyes Only", "集團核心", "Acme Confidential"], "core")
+    assert [finding.level for finding in markings(file(text), own=own)] == levels
+
+
+def labelled(name, enabled="True"):
+    header = f"MSIP_Label_{LABEL}_Enabled={enabled};\n MSIP_Label_{LABEL}_Name={name}"
+    return raw_mail(f"msip_labels: {header}\n".encode() + mail().content)
+
+
+@pytest.mark.parametrize(
+    ("message", "labels", "levels"),
+    [
+        (labelled("Highly Confidential - All Employees"), {}, ["core"]),
+        (labelled("C2 Internal"), {}, ["ordinary"]),
+        (labelled("General"), {}, []),
+        (labelled("Confidential", enabled="False"), {}, []),
+        (labelled("C2 Internal"), {"c2 internal": "public"}, []),
+        (labelled("Amber"), {LABEL.upper(): "core"}, ["core"]),
+    ],
+)
+def test_a_sensitivity_label_has_a_level(message, labels, levels):
+    assert [finding.level for finding in markings(message, labels=labels)] == levels
+
+
+@pytest.mark.parametrize(
+    ("name", "xml", "level"),
+    [
+        (
+            "docProps/custom.xml",
+            f'<Properties><property name="MSIP_Label_{LABEL}_Name"><lpwstr>Highly Confidential'
+            "</lpwstr></property></Properties>",
+            "core",
+        ),
+        (
+            "docMetadata/LabelInfo.xml",
+            '<labelList><label id="{f42aa342-0000-4288-bd11-ebb85995028c}" enabled="1" siteId="1"'
+            ' removed="0"/></labelList>',
+            "ordinary",
+        ),
+    ],
+)
+def test_a_files_sensitivity_label_is_found(name, xml, level):
+    package = io.BytesIO(word("Minutes."))
+    with zipfile.ZipFile(package, "a") as archive:
+        archive.writestr(name, xml)
+    labels = {"f42aa342-0000-4288-bd11-ebb85995028c": "ordinary"}
+    found = markings(file(package.getvalue(), "a.docx"), labels=labels)
+    assert [(each.rule, each.level) for each in found] == [("sensitivity-label", level)]

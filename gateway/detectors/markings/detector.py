@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from gateway.detectors.markings.labels import labels_in
 from gateway.detectors.markings.wording import (
     DURATION,
     HANDLING,
@@ -13,9 +14,10 @@ from gateway.detectors.markings.wording import (
     TERM,
     WORDINGS,
     Wording,
+    own_wording,
 )
 from gateway.document import Document, Part, Role
-from gateway.policy.schema import MarkingSettings
+from gateway.policy.exact import MarkingSettings
 from gateway.text.sentences import wraps
 from gateway.verdict import Finding
 
@@ -75,8 +77,11 @@ class _Candidate:
 
 
 class Markings:
-    def __init__(self, settings: MarkingSettings) -> None:
-        self._levels = settings.levels
+    def __init__(self, settings: MarkingSettings, mildest: str) -> None:
+        """A label that the policy maps to the `mildest` level is no marking."""
+        self._settings, self._mildest = settings, mildest
+        own = sorted(settings.own.items(), key=lambda each: -len(each[0]))
+        self._own = [(own_wording(text), level) for text, level in own]
 
     def detect(self, documents: Sequence[Document]) -> list[list[Finding]]:
         return [
@@ -88,21 +93,36 @@ class Markings:
         """Each kind of marking once: a banner repeats on every page."""
         if part.role is Role.CHOICES:
             return
+        yield from labels_in(part, self._settings, self._mildest)
         found = set()
-        for candidate in _candidates(part):
-            wording = candidate.wording
-            if wording.rule not in found and (stamp := _as_stamp(candidate)):
-                found.add(wording.rule)
+        for candidate, level in self._graded(part):
+            kind = candidate.wording.rule, level
+            if kind not in found and level != self._mildest and (stamp := _as_stamp(candidate)):
+                found.add(kind)
                 suffix_length, how = stamp
                 yield Finding.at(
                     part,
                     (candidate.start, candidate.end + suffix_length),
                     detector="markings",
-                    rule=wording.rule,
-                    level=getattr(self._levels, wording.grade),
+                    rule=candidate.wording.rule,
+                    level=level,
                     score=1.0,
                     why=f"a secrecy marking, {how}",
                 )
+
+    def _graded(self, part: Part) -> Iterator[tuple[_Candidate, str]]:
+        """Where the organisation's own wording holds a common one, its own level stands."""
+        taken: set[int] = set()
+        for wording, level in self._own:
+            pattern = f"(?<![A-Za-z])(?:{wording.pattern})(?![A-Za-z])"
+            for stamp in re.finditer(pattern, part.view.text, re.IGNORECASE):
+                if taken.isdisjoint(positions := range(*stamp.span())):
+                    taken.update(positions)
+                    yield _candidate(part, wording, *stamp.span()), level
+        for each in _candidates(part):
+            is_label = "msip_label" in each.before.lower()
+            if not (is_label or taken.issuperset(range(each.start, each.end))):
+                yield each, getattr(self._settings.levels, each.wording.grade)
 
 
 def _candidates(part: Part) -> Iterator[_Candidate]:
@@ -115,11 +135,18 @@ def _candidates(part: Part) -> Iterator[_Candidate]:
         if stamp is None or stamp.start() > hint.start():
             continue
         start, done = stamp.span()
-        # An ellipsis keeps the edge of the context from passing for the edge of the line.
-        before = ("…" * (start > _CONTEXT) + text[max(0, start - _CONTEXT) : start]).split("\n")[-1]
-        after = (text[done : done + _CONTEXT] + "…" * (done + _CONTEXT < len(text))).split("\n")[0]
         wording = WORDINGS[int(str(stamp.lastgroup).removeprefix("wording"))]
-        yield _Candidate(part, wording, start, done, before, after)
+        yield _candidate(part, wording, start, done)
+
+
+def _candidate(part: Part, wording: Wording, start: int, end: int) -> _Candidate:
+    text = part.view.text
+    if text[end - 2 : end + 1 : 2] == "..":  # The last dot of T.O.P. S.E.C.R.E.T.
+        end += 1
+    # An ellipsis keeps the edge of the context from passing for the edge of the line.
+    before = ("…" * (start > _CONTEXT) + text[max(0, start - _CONTEXT) : start]).split("\n")[-1]
+    after = (text[end : end + _CONTEXT] + "…" * (end + _CONTEXT < len(text))).split("\n")[0]
+    return _Candidate(part, wording, start, end, before, after)
 
 
 def _as_stamp(candidate: _Candidate) -> tuple[int, str] | None:

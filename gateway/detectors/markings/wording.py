@@ -4,7 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-Grade = Literal["state", "strict", "ordinary"]
+Grade = Literal["state", "strict", "ordinary", "own"]
+
+_APART = r"[ .·•‧・_/*-]"
+"""What is put between a stamp's characters, for looks or to get it past a filter."""
 
 
 @dataclass(frozen=True)
@@ -18,11 +21,18 @@ class Wording:
 
 def _spaced(*words: str) -> str:
     """Stamps are often set with space between their characters."""
-    return "|".join(" {0,4}".join(map(re.escape, word)) for word in words)
+    return "|".join(f"{_APART}{{0,4}}".join(map(re.escape, word)) for word in words)
 
 
 def _english(*phrases: str) -> str:
-    return "|".join("[ -]{0,3}".join(map(" ?".join, phrase.split())) for phrase in phrases)
+    return "|".join(
+        f"{_APART}{{0,3}}".join(map(f"{_APART}?".join, phrase.split())) for phrase in phrases
+    )
+
+
+def own_wording(text: str) -> Wording:
+    """An organisation's own marking, as its policy spells it."""
+    return Wording("own-marking", "own", _spaced("".join(filter(str.isalnum, text))))
 
 
 _CONFIDENTIAL = _english("confidential")
@@ -55,7 +65,7 @@ WORDINGS = (
         "|仅限内部使用",
     ),
     Wording("top-secret", "state", _english("top secret")),
-    Wording("secret", "state", "(?-i:S ?E ?C ?R ?E ?T)", everyday=True),
+    Wording("secret", "state", f"(?-i:{_english('SECRET')})", everyday=True),
     Wording(
         "strictly-confidential",
         "strict",
@@ -72,7 +82,8 @@ WORDINGS = (
 )
 
 HINT = re.compile(
-    r"[绝机秘商] {0,4}密|格 {0,4}保|内部|c ?o ?n ?f ?i|s ?e ?c ?r ?e|internal|official|privileg",
+    rf"[绝机秘商]{_APART}{{0,4}}密|格{_APART}{{0,4}}保|内部|{_english('confi', 'secre')}"
+    "|internal|official|privileg",
     re.IGNORECASE,
 )
 """A cheap first look. The full patterns run only where it hits."""

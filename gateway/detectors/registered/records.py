@@ -1,0 +1,127 @@
+"""The index of one registered table: which rows hold each value."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gateway.detectors.registered.cells import LONGEST, SHORTEST, spellings
+from gateway.detectors.registered.hashing import Hasher, Hashes
+from gateway.errors import OutgateError
+from gateway.text.normalise import normalise
+from gateway.text.squeezed import squeeze
+
+MOST_FIELDS = 256
+MOST_ROWS = 20_000_000
+FIELD_BITS, ROW_BITS = np.uint64(8), np.uint64(32)
+_ROWS_AT_ONCE = 20_000
+_SIEVE_BITS_A_VALUE = 32
+_DISTINCT_SHARE = 0.3
+
+_GIVEN_NAME = re.compile(r"(?:first|given|fore|f)name|first|名")
+_FAMILY_NAME = re.compile(r"(?:last|family|sur|l)name|last|姓氏?")
+_AREA = re.compile(
+    r"(?:\w*(?:city|town|state|province|county|country|region|zip|post(?:al)?)(?:code)?"
+    r"|\w*[省市区县]份?|国家|邮编|邮政编码)"
+)
+
+
+@dataclass(frozen=True)
+class RecordIndex:
+    values: Hashes
+    """In order: each distinct value's hash, with its field's number in the lowest bits."""
+    cells: Hashes
+    """In order: a value's place in `values`, with a row's number in the lowest bits."""
+    sieve: NDArray[np.uint8]
+    """A bit for each hash. Most of a message's runs are turned away by one look at it."""
+    lengths: NDArray[np.bool_]
+    """Whether any value is so long."""
+    telling: NDArray[np.bool_]
+    """For each field, whether it tells rows apart, as a name does and a city does not."""
+
+
+class RecordIndexer:
+    def __init__(self, hasher: Hasher) -> None:
+        self.fields: list[str] = []
+        self.rows = 0
+        self._hasher = hasher
+        self._values: list[Hashes] = []
+        self._rows: list[NDArray[np.uint32]] = []
+        self._lengths = np.zeros(LONGEST + 1, bool)
+
+    def add(self, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        """One sheet. Every row has a cell for each heading."""
+        remaining = iter(rows)
+        while batch := list(islice(remaining, _ROWS_AT_ONCE)):
+            if self.rows + len(batch) > MOST_ROWS:
+                raise OutgateError(f"A table may have {MOST_ROWS:,} rows. Split this one.")
+            for field, cells in _as_fields(headings, zip(*batch, strict=True)):
+                self._add_cells(self._number_of(field), cells)
+            self.rows += len(batch)
+
+    def finish(self) -> RecordIndex:
+        hashes = np.concatenate([np.empty(0, np.uint64), *self._values])
+        values, places = np.unique(hashes, return_inverse=True)
+        rows = np.concatenate([np.empty(0, np.uint32), *self._rows])
+        cells = np.sort(places.astype(np.uint64) << ROW_BITS | rows)
+        filled, distinct = (
+            np.bincount(each.astype(np.uint8), minlength=MOST_FIELDS) for each in (hashes, values)
+        )
+        sieve = np.zeros(8 << (len(values) * _SIEVE_BITS_A_VALUE // 8).bit_length(), bool)
+        sieve[(values >> FIELD_BITS) % np.uint64(len(sieve))] = True
+        telling = (distinct > 0) & (distinct >= _DISTINCT_SHARE * filled)
+        if np.count_nonzero(filled) < 2 or not telling.any():
+            raise OutgateError(
+                "A record is two or more fields, one of which tells it from the others, and this "
+                "table has no such columns. For a plain list, use a dictionary in rulebook.yaml."
+            )
+        return RecordIndex(
+            values, cells, np.packbits(sieve, bitorder="little"), self._lengths, telling
+        )
+
+    def _number_of(self, field: str) -> int:
+        if field not in self.fields:
+            if len(self.fields) == MOST_FIELDS:
+                raise OutgateError(f"A table may have {MOST_FIELDS} columns. Use --column.")
+            self.fields.append(field)
+        return self.fields.index(field)
+
+    def _add_cells(self, field: int, cells: Sequence[str]) -> None:
+        runs, rows = [], []
+        column = normalise("\n".join(" ".join(cell.split()) for cell in cells)).text.split("\n")
+        for row, cell in enumerate(column, start=self.rows):
+            for run in {squeeze(each).encode()[:LONGEST] for each in spellings(cell)}:
+                if len(run) >= SHORTEST:
+                    runs.append(run)
+                    rows.append(row)
+        self._lengths[list(set(map(len, runs)))] = True
+        self._values.append(without_field(self._hasher.of_each(runs)) | np.uint64(field))
+        self._rows.append(np.array(rows, np.uint32))
+
+
+def without_field(hashes: Hashes) -> Hashes:
+    return hashes >> FIELD_BITS << FIELD_BITS
+
+
+def _as_fields(
+    headings: Sequence[str], columns: Iterable[Sequence[str]]
+) -> list[tuple[str, Sequence[str]]]:
+    """A name in two columns is one fact about a person, and so are a city and its postcode."""
+    named = [(each, squeeze(each), column) for each, column in zip(headings, columns, strict=True)]
+    given, family = (
+        next((column for _, plain, column in named if kind.fullmatch(plain)), None)
+        for kind in (_GIVEN_NAME, _FAMILY_NAME)
+    )
+    areas = [name for name, plain, _ in named if _AREA.fullmatch(plain)]
+    fields = [("/".join(areas) if name in areas else name, cells) for name, _, cells in named]
+    if given is None or family is None:
+        return fields
+    names = [
+        f"{first} {last}" if first.isascii() else last + first
+        for first, last in zip(given, family, strict=True)
+    ]
+    rest = [each for each in fields if each[1] is not given and each[1] is not family]
+    return [("name", names), *rest]

@@ -1,0 +1,196 @@
+"""What is registered, in the state folder.
+
+Arrays are immutable files, named by their checksums and mapped into memory, so that all processes
+share one copy. A sealed catalogue says what they are, and `in-use.json` is swapped to change it.
+"""
+
+import contextlib
+import hashlib
+import os
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import orjson
+from filelock import FileLock
+from pydantic import BaseModel
+
+from gateway.detectors.registered.documents import DocumentIndex
+from gateway.detectors.registered.hashing import Hasher
+from gateway.detectors.registered.records import RecordIndex
+from gateway.errors import OutgateError
+from gateway.inference.weights import sha256_of
+from gateway.keys import Keyring
+from gateway.private import make_private_folder, private_file, write_private
+
+Index = TypeVar("Index", DocumentIndex, RecordIndex)
+Files = Mapping[str, str]
+"""The file of each of an index's arrays."""
+
+FORMAT = 1
+_POINTER = "in-use.json"
+_GRACE_SECONDS = 3600
+"""A file outlives its use, for the messages that are being judged by it."""
+
+
+class Entry(BaseModel):
+    name: str
+    """As findings name it."""
+    source: str
+    """The path that it was read from. Registering that again replaces it."""
+    level: str | None = None
+    added: datetime
+    size: int
+    """Rows of a table, or else squeezed bytes."""
+    fields: tuple[str, ...] = ()
+    fewest_rows: int = 1
+    files: Files = {}
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(self.source.encode()).hexdigest()[:8]
+
+
+class Catalogue(BaseModel):
+    documents: list[Entry] = []
+    document_files: Files = {}
+    tables: list[Entry] = []
+    templates: list[Entry] = []
+
+    @property
+    def levels(self) -> set[str | None]:
+        return {entry.level for entry in (*self.documents, *self.tables)}
+
+    @property
+    def files(self) -> set[str]:
+        groups = (self.document_files, *(each.files for each in (*self.tables, *self.templates)))
+        return {name for group in groups for name in group.values()}
+
+
+@dataclass(frozen=True)
+class Edition:
+    """All that is registered at one moment."""
+
+    version: str
+    folder: Path
+    key: bytes = field(compare=False, repr=False)
+    catalogue: Catalogue = field(compare=False, repr=False)
+
+    @property
+    def hasher(self) -> Hasher:
+        return Hasher(self.key)
+
+    def array(self, name: str) -> Any:
+        return np.asarray(np.load(self.folder / name, mmap_mode="r", allow_pickle=False))
+
+    def index(self, kind: type[Index], files: Files) -> Index:
+        return kind(**{array: self.array(name) for array, name in files.items()})
+
+    def documents(self) -> DocumentIndex:
+        files = self.catalogue.document_files
+        return self.index(DocumentIndex, files) if files else DocumentIndex.empty()
+
+    def verify(self, known: "Edition | None" = None) -> None:
+        """A damaged index would match nothing, in silence."""
+        for name in self.catalogue.files - (known.catalogue.files if known else set()):
+            path = self.folder / name
+            if not path.is_file() or not sha256_of(path).startswith(path.stem):
+                raise _damaged(path)
+
+    def require_levels(self, levels: tuple[str, ...]) -> None:
+        if unknown := self.catalogue.levels - set(levels):
+            raise OutgateError(
+                f"Something is registered at the level {unknown.pop()}, which the policy lacks. "
+                "Restore that level, or register it again; `outgate register list` shows which."
+            )
+
+
+class Register:
+    def __init__(self, state: Path) -> None:
+        self._state = state
+        self.folder = state / "registered"
+
+    def version(self) -> str | None:
+        """Quick, and needs no key."""
+        return self._pointer().get("version")
+
+    def open(self) -> Edition:
+        keys, pointer = Keyring.load(self._state), self._pointer()
+        key_id = pointer.get("key", keys.current)
+        if key_id not in keys.keys:
+            raise OutgateError(
+                f"{self.folder} was made with the key {key_id}, which {self._state} does not "
+                "have. Restore keys.json, or delete that folder and register everything again."
+            )
+        key = keys.derive(key_id, "registered")
+        if not pointer:
+            return Edition("", self.folder, key, Catalogue())
+        path = self.folder / f"{pointer['version']}.catalogue"
+        try:
+            catalogue = Catalogue.model_validate_json(keys.unseal(path.read_text(), "registered"))
+        except (OSError, ValueError, OutgateError):
+            raise _damaged(path) from None
+        return Edition(pointer["version"], self.folder, key, catalogue)
+
+    @contextlib.contextmanager
+    def changing(self) -> Iterator[Edition]:
+        """Change the edition's catalogue. Unless the block fails, it is then put to use."""
+        keys = Keyring.load(self._state)
+        make_private_folder(self.folder)
+        with FileLock(self.folder / ".lock", mode=0o600):
+            edition = self.open()
+            before = edition.catalogue.files | {f"{edition.version}.catalogue"}
+            yield edition
+            sealed = keys.seal(edition.catalogue.model_dump_json().encode(), "registered").encode()
+            version = hashlib.sha256(sealed).hexdigest()[:8]
+            write_private(self.folder / f"{version}.catalogue", sealed)
+            key_id = self._pointer().get("key", keys.current)
+            pointer = {"format": FORMAT, "key": key_id, "version": version}
+            write_private(self.folder / _POINTER, orjson.dumps(pointer))
+            self._sweep(before, edition.catalogue.files | {f"{version}.catalogue", _POINTER})
+
+    def write(self, index: DocumentIndex | RecordIndex) -> Files:
+        return {each.name: self.write_array(getattr(index, each.name)) for each in fields(index)}
+
+    def write_array(self, array: np.ndarray) -> str:
+        staged = self.folder / "staged.npy"
+        with private_file(staged) as file:
+            np.save(file, array, allow_pickle=False)
+        return staged.replace(self.folder / f"{sha256_of(staged)[:24]}.npy").name
+
+    def _sweep(self, before: set[str], needed: set[str]) -> None:
+        retired = before - needed
+        for path in self.folder.iterdir():
+            if path.name in retired:
+                os.utime(path)
+            elif path.name not in (*needed, ".lock") and (
+                time.time() - path.stat().st_mtime > _GRACE_SECONDS
+            ):
+                path.unlink()
+
+    def _pointer(self) -> dict[str, Any]:
+        path = self.folder / _POINTER
+        try:
+            pointer = dict(orjson.loads(path.read_bytes()))
+            if pointer["format"] > FORMAT:
+                raise OutgateError(f"{path} was written by a newer Outgate. Upgrade this one.")
+            return {"key": str(pointer["key"]), "version": str(pointer["version"])}
+        except FileNotFoundError:
+            return {}
+        except OSError as error:
+            raise OutgateError(
+                f"{path}: {error.strerror}. Register and run the gateway as the same user."
+            ) from None
+        except (ValueError, KeyError, TypeError):
+            raise _damaged(path) from None
+
+
+def _damaged(path: Path) -> OutgateError:
+    return OutgateError(
+        f"{path} is missing or damaged. Restore it from a backup, or delete {path.parent} and "
+        "register everything again."
+    )

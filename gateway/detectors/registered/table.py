@@ -1,0 +1,139 @@
+"""A CSV or Excel table as people save it: titles above the header, empty rows, any separator."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+import python_calamine
+
+from gateway.errors import OutgateError
+from gateway.reading.cells import number_text
+from gateway.reading.charsets import decode
+from gateway.reading.limits import MEGABYTE
+
+MOST_MEGABYTES = 2048
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_SEPARATORS = "\t,;|，"
+_SAMPLE_ROWS = 200
+_HEADER_WITHIN = 40
+_SWALLOWED = 3
+"""So many lines of one cell that look like rows are rows."""
+_FIGURE = re.compile(r"@|^\W*\d[\W\d]*\w?$|\d{5}|\d[-/.年]\d+[-/.月]\d")
+_AS_TEXT = re.compile(r"""^(?:="(.*)"|['`](\d.*))$""")
+_ROUNDED = re.compile(r"\d[.,]\d{1,9}E\+\d\d", re.IGNORECASE)
+_EMPTY = {"null", "none", "n/a", "#n/a", "nan", "unknown", "未知", "暂无"}
+
+Rows = Iterator[list[str]]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    headings: list[str]
+    rows: Rows
+    """Each has a cell for every heading."""
+
+
+def read_table(path: Path, notes: dict[str, None]) -> Iterator[Sheet]:
+    """`notes` gathers what the administrator should know, as an ordered set."""
+    if path.stat().st_size > MOST_MEGABYTES * MEGABYTE:
+        raise OutgateError(f"{path} is larger than {MOST_MEGABYTES:,} MB. Split it.")
+    data = path.read_bytes()
+    sheets = _workbook(path, data) if data.startswith(_WORKBOOKS) else [_separated(path, data)]
+    for rows in sheets:
+        filled = (row for row in ([_cell(each) for each in row] for row in rows) if any(row))
+        if sample := list(islice(filled, _SAMPLE_ROWS)):
+            headings, body = _split(sample)
+            yield Sheet(headings, _body(headings, chain(body, filled), notes))
+
+
+def _workbook(path: Path, data: bytes) -> Iterator[Rows]:
+    try:
+        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+        for name in book.sheet_names:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            yield (
+                [number_text(each) if isinstance(each, float) else str(each) for each in row]
+                for row in (sheet.iter_rows() if sheet.height else ())
+            )
+    except python_calamine.CalamineError:
+        raise OutgateError(
+            f"{path} is not a workbook that can be opened. If it has a password, save it without."
+        ) from None
+
+
+def _separated(path: Path, data: bytes) -> Rows:
+    text = decode(data, "utf-8") if data else ""
+    if text is None or text.lstrip()[:1] == "<":
+        raise OutgateError(f"{path} is neither CSV nor a workbook. Save it as CSV or xlsx.")
+    text = re.sub(r"\A\W?sep=.\W?\r?\n", "", text)
+    (_, width), separator = max((_regularity(text, each), each) for each in _SEPARATORS)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    done = 0
+    try:
+        for row in reader:
+            inner = "\n".join(row).split("\n") if reader.line_num - done > _SWALLOWED else ()
+            if sum(line.count(separator) == width - 1 > 0 for line in inner) >= _SWALLOWED:
+                raise csv.Error
+            done = reader.line_num
+            yield row
+    except csv.Error:
+        raise OutgateError(f"{path}:{done + 1}: a quotation mark is never closed.") from None
+
+
+def _regularity(text: str, separator: str) -> tuple[int, int]:
+    """How many rows have the commonest width, and that width."""
+    lines = text[: csv.field_size_limit()].splitlines()[:_SAMPLE_ROWS]
+    rows = (row for line in lines for row in csv.reader([line], delimiter=separator))
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+
+def _cell(text: str) -> str:
+    text = text.strip()
+    if text.startswith(("=", "'", "`")) and (kept := _AS_TEXT.match(text)):
+        return kept[1] or kept[2] or ""
+    return "" if text.lower() in _EMPTY else text
+
+
+def _split(sample: list[list[str]]) -> tuple[list[str], list[list[str]]]:
+    """The header is the first row that is as full as the others and has no figure in it."""
+    filled = [sum(map(bool, row)) for row in sample]
+    usual = max(Counter(filled).items(), key=lambda each: (each[0] > 1, each[1], each[0]))[0]
+    is_data = [any(map(_FIGURE.search, row)) for row in sample]
+    records = [at for at in range(len(sample)) if is_data[at] and filled[at] >= usual]
+    reach = min([_HEADER_WITHIN, len(sample), *records[2:3]])
+    wordy = [at for at in range(reach) if not is_data[at] and filled[at] >= min(usual, 2)]
+    first = next((at for at in wordy if filled[at] >= usual), wordy[-1] if wordy else None)
+    header = [] if first is None else sample[first]
+    width = max(map(len, sample))
+    headings = [
+        " ".join(cell.split())[:40] or f"column {at + 1}"
+        for at, cell in enumerate(header + [""] * (width - len(header)))
+    ]
+    body = [row for at, row in enumerate(sample) if first is None or at > first or at in records]
+    return headings, body
+
+
+def _body(headings: list[str], rows: Iterable[list[str]], notes: dict[str, None]) -> Rows:
+    width = len(headings)
+    for row in rows:
+        cells = row[:width] + [""] * (width - len(row))
+        if sum(cell == heading for cell, heading in zip(cells, headings, strict=True)) > 1:
+            continue  # An export in pages repeats its header.
+        if any(row[width:]):
+            notes["Some rows have more cells than the table has columns. Those were left out."] = (
+                None
+            )
+        for at, cell in enumerate(cells):
+            if "+" in cell and _ROUNDED.fullmatch(cell):
+                cells[at] = ""
+                notes[
+                    f"The column {headings[at]} has numbers that a spreadsheet rounded, such as "
+                    "1.1E+17. They are not protected: export that column as text."
+                ] = None
+        yield cells

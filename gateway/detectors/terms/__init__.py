@@ -1,0 +1,1 @@
+"""The administrator's own keywords, dictionaries and patterns."""

@@ -1,0 +1,1 @@
+"""Identifiers and credentials in normalised text: found to be reported, and to be masked."""

@@ -1,0 +1,50 @@
+"""Every identifier and credential in a text."""
+
+from collections.abc import Iterator
+
+from gateway.text.normalise import normalise
+from gateway.text.values.addresses import find_addresses
+from gateway.text.values.codes import find_credit_codes, find_ibans, find_passports
+from gateway.text.values.context import Context
+from gateway.text.values.numbers import find_numbers
+from gateway.text.values.passwords import find_log_ins, find_passwords
+from gateway.text.values.tokens import find_private_keys, find_tokens
+from gateway.text.values.value import Value
+
+
+def find_values(text: str, *, is_routing: bool = False) -> list[Value]:
+    """In order. Of two that overlap, the one that starts first, or the more particular, stays."""
+    found = [*find_credentials(text), *find_identifiers(text, is_routing=is_routing)]
+    kept: list[Value] = []
+    for value in sorted(found, key=lambda value: value.span[0]):
+        if not kept or value.span[0] >= kept[-1].span[1]:
+            kept.append(value)
+    return kept
+
+
+def find_identifiers(text: str, *, is_routing: bool = False) -> Iterator[Value]:
+    """A mail's routing headers are full of addresses, and of numbers that programs made up."""
+    context = Context(text)
+    yield from find_ibans(text)
+    yield from find_numbers(text, context, named_only=is_routing)
+    yield from find_credit_codes(text, context)
+    yield from find_passports(text, text.lower(), context)
+    if not is_routing:
+        yield from find_addresses(text)
+
+
+def find_credentials(text: str) -> Iterator[Value]:
+    yield from find_private_keys(text)
+    yield from find_tokens(text)
+    yield from find_log_ins(text)
+    yield from find_passwords(text, text.lower())
+
+
+def masked(name: str) -> str:
+    """A file's or a sheet's name, fit for a record: a scan is often named by the number on it."""
+    view, characters = normalise(name), list(name)
+    for value in find_values(view.text):
+        if value.kind != "email":
+            start, end = view.original(value.span)
+            characters[start:end] = "*" * (end - start)
+    return "".join(characters)
