@@ -82,7 +82,7 @@ def test_a_renamed_file_is_read_as_what_it_is(content):
 )
 def test_what_cannot_be_read_is_a_gap_and_the_rest_is_still_read(name, content, gap):
     message = mail("the body", attach={name: content})
-    assert set(gaps(message)) == {gap}
+    assert gaps(message) == [gap]
     assert texts(message)["body"].strip() == "the body"
 
 

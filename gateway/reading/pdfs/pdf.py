@@ -43,12 +43,16 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
     ends = list(_END.finditer(data))
     # A file that is laid out for the web has a first trailer that points nowhere.
     saves = [end.end() for end in ends if end[1] != b"0"]
-    yield from guarded(_document(data, saves[:-1], budget))
+    is_cut = not ends and b"%%EOF" not in data[-1024:]
+    for piece in guarded(_document(data, saves[:-1], budget)):
+        # The cut is the cause of whatever then fails to parse.
+        if not (is_cut and isinstance(piece, Unread) and piece.reason is Reason.DAMAGED):
+            yield piece
     yield from trailer(data[: data.find(b"%PDF-")])
     if ends:
         # A Mac keeps a PDF inside its metafiles, whose own records then follow.
         yield from trailer(data[ends[-1].end() :], is_usual=member.furniture)
-    elif b"%%EOF" not in data[-1024:]:
+    elif is_cut:
         yield Unread(Reason.DAMAGED, "cut short")
 
 
