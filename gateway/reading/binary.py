@@ -23,7 +23,7 @@ _FINDER = (b"\x00\x05\x16\x07", b"\x00\x00\x00\x01Bud1")
 _LARGEST_FINDER_FILE = 64 * 1024
 _LARGEST_SEARCHED = 8 * MEGABYTE
 _PROGRAMS = {"exe", "elf", "wasm", "swf"}
-_FONT = re.compile(r".*\.(?:odttf|fntdata|tt[fc]|otf|woff2?)", re.IGNORECASE)
+FONT_NAME = re.compile(r".*\.(?:odttf|fntdata|tt[fc]|otf|woff2?)", re.IGNORECASE)
 _ENGLISH = re.compile(r"(?<![ -~])(?=(?:[!-~]{0,30}+ ){1,9}?(?:[a-z]{2,15}+ ){2})[ -~]{20,}+")
 _CHINESE = re.compile(r"[\u4e00-\u9fff][\u4e00-\u9fff\u3001\u3002\uff01-\uff1f★\d .%]{7,}+")
 
@@ -46,7 +46,7 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
         yield Unread(Reason.UNSUPPORTED, f"{what} Outgate does not read", media=media)
     yield from buried_in(data)
     # A font's licence reads like a secret.
-    if not _FONT.fullmatch(member.name) and not (kind and "font" in kind.mime):
+    if not FONT_NAME.fullmatch(member.name) and not (kind and "font" in kind.mime):
         yield Text.listing(strings(data), Role.HIDDEN, "strings")
 
 

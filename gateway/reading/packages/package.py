@@ -11,6 +11,7 @@ from lxml import etree
 
 from gateway.document import Reason
 from gateway.reading.archives import zips
+from gateway.reading.binary import FONT_NAME
 from gateway.reading.limits import Budget, OverLimitError
 from gateway.reading.pieces import Member, Piece, UnreadableError, guarded
 
@@ -18,7 +19,7 @@ SAFELY = {"resolve_entities": False, "no_network": True, "load_dtd": False, "hug
 
 _PIECE = re.compile(r"/\[\d+\](?:\.last)?\.piece$", re.IGNORECASE)
 _FURNITURE = re.compile(
-    r".*\.(?:odttf|fntdata|tt[fc]|otf|woff2?|wdp|icc|icm)"
+    rf"{FONT_NAME.pattern}|.*\.(?:wdp|icc|icm)"
     r"|.*/(?:printerSettings|activeX|attachedToolbars|binaryIndex|calcChain)\d*\.bin"
     r"|.*/(?:customProperty|legacyD\w+)\d*\.bin"
     r"|(?:docProps|Thumbnails)/thumbnail\.\w+|\[trash\]/.*",
