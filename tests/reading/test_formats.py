@@ -202,3 +202,9 @@ async def test_only_the_picked_entry_of_a_list_is_a_marking(gateway, picked, act
 )
 async def test_a_marking_in_data_is_a_value_and_not_a_name(gateway, content, action):
     assert (await gateway.inspect(file(content))).action == action
+
+
+def test_an_old_workbook_counts_once_against_what_may_be_unpacked():
+    begin, end = b"\x09\x08\x10\x00\x00\x06" + bytes(14), b"\x0a\x00\x00\x00"
+    padding = (b"\xff\x0f\x00\x20" + bytes(0x2000)) * 90
+    assert gaps(file(compound({"Workbook": begin + padding + end})), unpacked_mb=1) == []

@@ -11,7 +11,7 @@ _FIRST_RECORDS = 32
 
 def may_open_freely(storage: Storage) -> bool:
     if "workbook" in storage:
-        return _FILE_PASS in storage.peek("workbook")[20:_FIRST_RECORDS]
+        return _FILE_PASS in storage.head("workbook", _FIRST_RECORDS)[20:]
     return "encryptedpackage" in storage
 
 

@@ -58,15 +58,18 @@ class Storage:
             for reached, (kind, size) in zip(self._file.direntries, entries, strict=False)
         )
 
-    def take(self, name: str) -> bytes:
-        try:
-            return self.peek(name)
-        finally:
-            self._streams.pop(name, None)
+    def head(self, name: str, size: int) -> bytes:
+        """The start of a stream, which stays listed and is paid for when it is taken."""
+        entry = self._streams[name]
+        if not entry.size:
+            return b""
+        # Left to itself, olefile would tell from `size` which table the sectors are in.
+        is_large = entry.size >= self._file.minisectorcutoff
+        return bytes(self._file._open(entry.isectStart, min(size, entry.size), is_large).read())
 
-    def peek(self, name: str) -> bytes:
+    def take(self, name: str) -> bytes:
         """Empty if there is no such stream."""
-        entry = self._streams.get(name)
+        entry = self._streams.pop(name, None)
         if entry is None or not entry.size:
             return b""
         if entry.size > self._file.sectorsize * (self._file.nb_sect + 1):
