@@ -64,6 +64,29 @@ class Media(_ByValue):
     OTHER = "other"
 
 
+class Channel(_ByValue):
+    """A way of keeping something from the eyes of whoever looks at a message."""
+
+    ZERO_WIDTH = "zero-width"
+    TAGS = "tags"
+    SELECTORS = "selectors"
+    WHITE_SPACE = "white-space"
+    LOOKALIKES = "look-alikes"
+    NOT_DISPLAYED = "not-displayed"
+    TINY = "tiny"
+    SAME_COLOUR = "same-colour"
+    OFF_PAGE = "off-page"
+
+
+@dataclass(frozen=True)
+class Concealment:
+    """A span of a part's text that was concealed or, if it could not be decoded, that conceals."""
+
+    channel: Channel
+    span: Span
+    is_decoded: bool = True
+
+
 @dataclass(frozen=True)
 class Gap:
     """Something that was not read or not checked. `detail` holds none of the message's text."""
@@ -92,6 +115,8 @@ class Part:
     places: Places = ()
     offset: int = 0
     """Where `text` starts in the whole part, if this is a cut from one."""
+    concealments: tuple[Concealment, ...] = ()
+    """Only a whole part has them."""
 
     @classmethod
     def of(
@@ -127,6 +152,7 @@ class Part:
             view=self.view.cut((start, end)),
             sentences=tuple((left - start, right - start) for left, right in sentences),
             offset=self.offset + text_start,
+            concealments=(),
         )
 
 

@@ -13,7 +13,10 @@ LENGTH = struct.Struct("!Q")
 # a document.
 _A_READERS_VALUES = {
     "array": {"array", "_array_reconstructor"},
-    "gateway.document": {"Document", "Gap", "Media", "Part", "Picture", "Reason", "Role"},
+    "gateway.document": {
+        *("Channel", "Concealment", "Document", "Gap", "Media"),
+        *("Part", "Picture", "Reason", "Role"),
+    },
     "gateway.text.view": {"View"},
 }
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from gateway.document import Document, Gap, Media, Part, Picture, Reason, Role, on, part_path
 from gateway.message import Kind, Message
 from gateway.reading.formats import format_of
+from gateway.reading.hidden.invisible import set_apart
+from gateway.reading.hidden.payloads import decoded_payloads
 from gateway.reading.limits import Budget, Limits, OverLimitError
 from gateway.reading.pieces import Member, Piece, Pixels, Text, Unread, unread_for
 from gateway.reading.texts.encoded import decoded_blocks
@@ -69,7 +71,7 @@ class _Reading:
         self._announce(path)
         try:
             if member.named_by_sender:
-                self._keep(Text(member.name, Role.NAME, "name"), spot)
+                self._keep_with_payloads(Text(member.name, Role.NAME, "name"), spot)
             if path in self._fatal:
                 self._gap(self._fatal[path], replace(spot, media=Media.OTHER))
             elif spot.depth > self._budget.limits.depth:
@@ -91,17 +93,24 @@ class _Reading:
                 self._budget.open_member()
                 self.visit(piece, spot)
             case Text():
-                text, inside = decoded_blocks(piece)
-                self._keep(text, spot)
-                for each in inside:
+                shown, invisible = set_apart(piece)
+                text, inside = decoded_blocks(shown)
+                self._keep_with_payloads(text, spot)
+                for each in (*invisible, *inside):
                     self._take(each, spot)
             case Pixels():
                 self._keep_picture(piece, spot)
             case Unread():
                 self._gap(piece, spot)
 
+    def _keep_with_payloads(self, piece: Text, spot: _Spot) -> None:
+        carrier, payloads = decoded_payloads(piece)
+        self._keep(carrier, spot)
+        for payload in payloads:
+            self._take(payload, spot)
+
     def _keep(self, piece: Text, spot: _Spot) -> None:
-        if not piece.text or piece.text.isspace():
+        if not piece.concealments and (not piece.text or piece.text.isspace()):
             return
         name = self._name(piece.label, spot)
         try:
@@ -111,9 +120,8 @@ class _Reading:
         else:
             places = tuple((start, spot.within(place)) for start, place in piece.places)
             places, room = places or on(spot.place), self._sentences_left
-            self.parts.append(
-                part := Part.of(name, piece.role, piece.text, places, piece.seen, room)
-            )
+            part = Part.of(name, piece.role, piece.text, places, piece.seen, room)
+            self.parts.append(replace(part, concealments=piece.concealments))
             if len(part.sentences) <= room:
                 self._sentences_left -= len(part.sentences)
 

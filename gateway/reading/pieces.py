@@ -1,11 +1,14 @@
 """What a format's reader is given, and what it hands back to the loop."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Self
 
-from gateway.document import Media, Places, Reason, Role, on
+from gateway.document import Concealment, Media, Places, Reason, Role, on
 from gateway.reading.limits import Budget, OverLimitError
+from gateway.text.view import Span
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Text:
     places: Places = ()
     seen: str = field(default="", repr=False)
     """If detectors should see it otherwise, then how, character for character."""
+    concealments: tuple[Concealment, ...] = ()
 
     @classmethod
     def listing(cls, texts: Iterable[str], role: Role, label: str, place: str = "") -> Self:
@@ -61,6 +65,33 @@ class Text:
                 texts.append(text)
                 position += len(text)
         return cls("".join(texts), role, label, tuple(places))
+
+    def without(self, spans: list[Span], filler: str = "") -> Self:
+        """With `filler` in place of each span. They are in order, and do not overlap."""
+        if not spans:
+            return self
+        starts, ends = zip(*spans, strict=True)
+        kept = list(zip((0, *ends), (*starts, len(self.text)), strict=True))
+        removed = [0, *accumulate(end - start - len(filler) for start, end in spans)]
+
+        def cut(text: str) -> str:
+            return filler.join(text[start:end] for start, end in kept) if text else ""
+
+        def moved(position: int) -> int:
+            index = bisect_right(ends, position)
+            outside = min(position, starts[index]) if index < len(starts) else position
+            return outside - removed[index]
+
+        return replace(
+            self,
+            text=cut(self.text),
+            seen=cut(self.seen),
+            places=tuple((moved(start), place) for start, place in self.places),
+            concealments=tuple(
+                replace(each, span=(moved(each.span[0]), moved(each.span[1])))
+                for each in self.concealments
+            ),
+        )
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ def _latin_twins() -> dict[int, str]:
     return twins
 
 
-_TWINS = _latin_twins()
-_TWIN_LETTERS = "".join(map(chr, _TWINS))
+TWINS = _latin_twins()
+_TWIN_LETTERS = "".join(map(chr, TWINS))
 _TWIN_SET = frozenset(_TWIN_LETTERS)
 _FOREIGN_LETTER = regex.compile(rf"[^\P{{L}}\p{{Latin}}\p{{Han}}{_TWIN_LETTERS}]")
 _WORD = regex.compile(r"[^\P{L}\p{Han}]+")
@@ -37,7 +37,7 @@ def _fold_line(line: str) -> str:
     if _TWIN_SET.isdisjoint(line):
         return line
     if not _FOREIGN_LETTER.search(line):
-        return line.translate(_TWINS)
+        return line.translate(TWINS)
     return _WORD.sub(
-        lambda word: word[0].translate(_TWINS) if _LATIN.search(word[0]) else word[0], line
+        lambda word: word[0].translate(TWINS) if _LATIN.search(word[0]) else word[0], line
     )

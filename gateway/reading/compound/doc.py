@@ -2,16 +2,20 @@
 
 import re
 import struct
+from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
+from operator import itemgetter
 
 from gateway.document import Reason, Role
 from gateway.reading import binary
 from gateway.reading.cells import IN_A_CELL
 from gateway.reading.charsets import decode_name, paired
 from gateway.reading.compound.doc_forms import picked_in
+from gateway.reading.compound.doc_runs import Run, invisible_runs
 from gateway.reading.compound.drawings import pictures_in, shape_texts
 from gateway.reading.compound.storage import Storage
+from gateway.reading.hidden.invisible import marked, merged
 from gateway.reading.limits import Budget
 from gateway.reading.pages import PAGE_BREAK, numbered_pages, tidy
 from gateway.reading.pieces import Piece, Text, Unread, UnreadableError, guarded
@@ -38,6 +42,7 @@ _PARAGRAPH, _CELL = "\r", "\x07"
 _ROW, _INNER_PARAGRAPH = "\x1d", "\x1c"
 """Our own marks."""
 _MARK = re.compile(f"[{_PARAGRAPH}{_CELL}]")
+_LETTERS = re.compile("[^\0-\x1f]+")
 _FIELD_CODE = re.compile("\x13([^\x13\x14\x15]*)")
 _CONTROLS: dict[int, str | None] = dict.fromkeys(range(32)) | str.maketrans(
     {"\r": "\n\n", "\n": "\n", "\v": "\n", "\t": "\t", "\f": f"\n\n{PAGE_BREAK}", "\x0e": "\n"}
@@ -64,6 +69,7 @@ def read(storage: Storage) -> Iterator[Piece]:
 
 def _stories(main: bytes, table: bytes, budget: Budget) -> Iterator[Piece]:
     text = "".join(_pieces(main, table, budget))
+    runs = list(_in_characters(invisible_runs(main, table), main, table, budget))
     lengths = struct.unpack_from(f"<{len(_STORIES)}I", main, _LENGTHS)
     if len(text) < sum(lengths):
         yield Unread(Reason.DAMAGED, "part of its text is missing")
@@ -73,7 +79,7 @@ def _stories(main: bytes, table: bytes, budget: Budget) -> Iterator[Piece]:
         *zip(_STORIES, lengths, strict=True),
         ((Role.HIDDEN, "rest"), len(text)),
     ):
-        story = _plain(_FIELD_CODE.sub("", text[start : start + length]))
+        story = _plain(_FIELD_CODE.sub("", merged(_with_marks(text, start, start + length, runs))))
         if label:
             yield Text(tidy(story.replace(PAGE_BREAK, "")), role, label)
         else:
@@ -96,18 +102,47 @@ def _plain(story: str) -> str:
     return paired(story).translate(_CONTROLS)
 
 
-def _pieces(main: bytes, table: bytes, budget: Budget) -> Iterator[str]:
+def _with_marks(text: str, start: int, end: int, runs: list[Run]) -> str:
+    """Never around a control character, so that a field's code goes with both of its marks."""
+    texts: list[str] = []
+    for first, stop, channel in runs:
+        for letters in _LETTERS.finditer(text, max(first, start), min(stop, end)):
+            texts += (text[start : letters.start()], marked(letters[0], channel))
+            start = letters.end()
+    return "".join(texts) + text[start:end]
+
+
+def _in_characters(runs: list[Run], main: bytes, table: bytes, budget: Budget) -> Iterator[Run]:
+    position = 0
+    for offset, width, count in _extents(main, table) if runs else ():
+        budget.check_time()
+        end = offset + width * count
+        index = bisect_right(runs, offset, key=itemgetter(1))
+        while index < len(runs) and runs[index][0] < end:
+            first, stop, channel = runs[index]
+            first, stop = max(first, offset) - offset, min(stop, end) - offset
+            yield position + first // width, position + stop // width, channel
+            index += 1
+        position += count
+
+
+def _extents(main: bytes, table: bytes) -> Iterator[tuple[int, int, int]]:
+    """Of each piece of the text: where it is, the bytes to a character, and its characters."""
     (start,) = struct.unpack_from("<I", main, _PIECES)
     while table[start] == 1:  # Formatting comes first.
         start += 3 + struct.unpack_from("<H", table, start + 1)[0]
     count = (struct.unpack_from("<I", table, start + 1)[0] - 4) // 12
     bounds = struct.unpack_from(f"<{count + 1}I", table, start + 5)
     offsets = struct.iter_unpack("<2xI2x", table[start + 9 + 4 * count : start + 9 + 12 * count])
-    marks = _table_marks(main, table)
     for (first, stop), (offset,) in zip(pairwise(bounds), offsets, strict=True):
         width = 1 if offset & _ONE_BYTE else 2
-        offset = offset if width == 2 else (offset - _ONE_BYTE) // 2
-        raw = main[offset : offset + width * max(0, stop - first)]
+        yield offset if width == 2 else (offset - _ONE_BYTE) // 2, width, max(0, stop - first)
+
+
+def _pieces(main: bytes, table: bytes, budget: Budget) -> Iterator[str]:
+    marks = _table_marks(main, table)
+    for offset, width, count in _extents(main, table):
+        raw = main[offset : offset + width * count]
         budget.unpack(len(raw))
         text = raw.decode("cp1252", "replace") if width == 1 else _units(raw)
         done = 0

@@ -7,7 +7,9 @@ from lxml import etree
 
 from gateway.document import Role, on
 from gateway.reading.cells import print_header, row_text
+from gateway.reading.hidden.invisible import marked
 from gateway.reading.packages.package import all_text, attributes_of, tag_of
+from gateway.reading.packages.runs import Invisible
 from gateway.reading.pages import PAGE_BREAK, numbered_pages, tidy
 from gateway.reading.pieces import Piece, Text
 from gateway.text.sentences import is_prose
@@ -31,7 +33,8 @@ _ESCAPED = re.compile("_x([0-9A-Fa-f]{4})_")
 class Markup:
     """`text_of` returns what is shown, and collects the rest."""
 
-    def __init__(self) -> None:
+    def __init__(self, invisible: Invisible | None = None) -> None:
+        self._invisible = invisible or {}
         self.headers: list[str] = []
         self.deleted: list[str] = []
         self.hidden: list[str] = []
@@ -47,7 +50,8 @@ class Markup:
     def text_of(self, element: etree._Element) -> str:
         tag = tag_of(element)
         if tag in _RUNS:
-            return unescaped(all_text(element) if len(element) else element.text or "")
+            text = unescaped(all_text(element) if len(element) else element.text or "")
+            return marked(text, self._invisible.get(element))
         if tag == self._page_break and (tag != "br" or "page" in element.values()):
             return _BREAKS.get(tag, "") + PAGE_BREAK
         if tag in _BREAKS:  # A tab with attributes only sets a tab stop.
@@ -120,8 +124,14 @@ class Markup:
         ]
 
 
-def read_markup(root: etree._Element, role: Role, label: str, place: str = "") -> Iterator[Piece]:
-    markup = Markup()
+def read_markup(
+    root: etree._Element,
+    role: Role,
+    label: str,
+    place: str = "",
+    invisible: Invisible | None = None,
+) -> Iterator[Piece]:
+    markup = Markup(invisible)
     yield Text(tidy(markup.text_of(root)), role, label, on(place))
     yield from markup.asides(role, label, place)
 

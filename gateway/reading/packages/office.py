@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import PurePosixPath
 
+from lxml import etree
+
 from gateway.document import Reason, Role
 from gateway.reading.packages import xlsb, xlsx
 from gateway.reading.packages.markup import Markup, read_markup
 from gateway.reading.packages.package import Package, parsed
 from gateway.reading.packages.relations import place_all, related
+from gateway.reading.packages.runs import Formatting
 from gateway.reading.pages import tidy
 from gateway.reading.pieces import Piece, Text, Unread, guarded, unread_for
 
@@ -18,6 +21,7 @@ _ROLES = (
     (re.compile(r"(?!.*\.rels)\w+/(?:comments|threadedComments|notesSlides).*"), Role.COMMENT),
     (re.compile(r"(?:docProps|customXml|docMetadata|_xmlsignatures)/.*"), Role.METADATA),
 )
+_WORD_TEXT = re.compile(r"word/(?:header|footer|footnotes|endnotes|comments)\d*\.xml")
 _XML = re.compile(r".*\.(?:xml|rels|vml|psmdcp)(?:~\d+)?", re.IGNORECASE)
 _MASTER = re.compile(r"ppt/\w+(?:Master|Layout)s/[^/]+")
 _MAIN = re.compile(r"word/document\d*\.xml|xl/workbook\.(?:xml|bin)|ppt/presentation\.xml", re.I)
@@ -39,7 +43,7 @@ def read_part(package: Package, name: str) -> Iterator[Piece]:
         yield package.member(name)
 
 
-def _xml_part(package: Package, name: str) -> Iterator[Piece]:
+def _xml_part(package: Package, name: str, formatting: Formatting | None = None) -> Iterator[Piece]:
     role = next((role for names, role in _ROLES if names.fullmatch(name)), Role.BODY)
     member = package.member(name)
     try:
@@ -50,7 +54,8 @@ def _xml_part(package: Package, name: str) -> Iterator[Piece]:
             yield unread_for(error, name)
         yield member
     else:
-        yield from read_markup(root, role, PurePosixPath(name).stem, member.place)
+        invisible = formatting.invisible_in(root) if formatting else None
+        yield from read_markup(root, role, PurePosixPath(name).stem, member.place, invisible)
 
 
 def _main_text(package: Package, name: str) -> Iterator[Piece]:
@@ -63,9 +68,20 @@ def _main_text(package: Package, name: str) -> Iterator[Piece]:
             yield from _slides(package, name)
         case _ if len(root := package.peek(name)):
             package.mark_read(name)
-            markup = Markup()
-            yield markup.pages_of(root)
-            yield from markup.asides(Role.BODY, "")
+            yield from _word(package, root)
+
+
+def _word(package: Package, root: etree._Element) -> Iterator[Piece]:
+    others = [
+        name for name in filter(_WORD_TEXT.fullmatch, package.names) if package.is_unread(name)
+    ]
+    headers = (package.peek(name) for name in others if "header" in name)
+    formatting = Formatting(package.peek(package.find("word/styles.xml")), root, headers)
+    markup = Markup(formatting.invisible_in(root))
+    yield markup.pages_of(root)
+    yield from markup.asides(Role.BODY, "")
+    for name in others:
+        yield from guarded(_xml_part(package, name, formatting), name)
 
 
 def _slides(package: Package, presentation: str) -> Iterator[Piece]:

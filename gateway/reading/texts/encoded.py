@@ -2,10 +2,8 @@
 
 import binascii
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import accumulate
 
 from gateway.document import Reason, Role, place_in
 from gateway.reading.pieces import Member, Piece, Text, Unread
@@ -50,7 +48,7 @@ def decoded_blocks(piece: Text) -> tuple[Text, list[Piece]]:
         inside += [
             replace(member, place=place_in(piece.places, span[0])[1]) for span, member in found
         ]
-        piece = _without(piece, [span for span, _ in found if span[1] > span[0]])
+        piece = piece.without([span for span, _ in found if span[1] > span[0]], "\n")
     return piece, inside
 
 
@@ -84,21 +82,3 @@ def _uuencoded(text: str) -> Found:
             end += len(line)
         if chunks:
             yield (block.start(2), end), Member(block[1].strip(), b"".join(chunks))
-
-
-def _without(piece: Text, spans: list[Span]) -> Text:
-    if not spans:
-        return piece
-    starts, ends = zip(*spans, strict=True)
-    kept = list(zip((0, *ends), (*starts, len(piece.text)), strict=True))
-    removed = [0, *accumulate(end - start - 1 for start, end in spans)]
-
-    def cut(text: str) -> str:
-        return "\n".join(text[start:end] for start, end in kept) if text else ""
-
-    def moved(position: int) -> int:
-        index = bisect_right(ends, position)
-        return min(position, starts[index] if index < len(starts) else position) - removed[index]
-
-    places = tuple((moved(start), place) for start, place in piece.places)
-    return replace(piece, text=cut(piece.text), seen=cut(piece.seen), places=places)

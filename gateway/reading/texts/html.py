@@ -13,6 +13,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from gateway.document import Reason, Role
 from gateway.reading import binary
 from gateway.reading.cells import IN_A_CELL
+from gateway.reading.hidden import white_space
+from gateway.reading.hidden.web import Setting, Sight
 from gateway.reading.limits import Budget
 from gateway.reading.pages import tidy
 from gateway.reading.pieces import Member, Piece, Text, Unread
@@ -57,21 +59,26 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
     if source is None:
         yield from binary.read(member, budget)
         return
-    walk = _Walk()
-    root = LexborHTMLParser(source).root
-    if root is not None:
-        walk.visit(root.parent or root)
+    page = LexborHTMLParser(source)
+    walk = _Walk(sight := Sight(page))
+    if page.root is not None:
+        walk.visit(page.root.parent or page.root)
+    sight.mark(walk.shown)
     shown = re.sub(" +", " ", "".join(walk.shown))
     shown = re.sub(r"[ \v]*+([\n\t])[ \v]*| ?\v[ \v]*", lambda gap: gap[1] or IN_A_CELL, shown)
     yield Text(tidy(shown))
     yield Text("\n\n".join(filter(str.strip, walk.hidden)), Role.HIDDEN, "hidden")
     yield Text.listing(walk.choices, Role.CHOICES, "choices")
+    # A browser drops these. All blank, they become a part only if they carry a payload.
+    yield Text("\n".join(white_space.line_ends(source)), Role.HIDDEN, "source")
+    yield from sight.gaps
     for uri in walk.data_uris:
         yield _embedded(uri)
 
 
 class _Walk:
-    def __init__(self) -> None:
+    def __init__(self, sight: Sight) -> None:
+        self._sight = sight
         self.shown: list[str] = []
         self.hidden: dict[str, None] = {}  # An ordered set: pages repeat their attributes.
         self.choices: list[str] = []
@@ -79,14 +86,18 @@ class _Walk:
 
     def visit(self, root: LexborNode) -> None:
         # A stack, because real mail nests deeper than Python recurses.
-        pending: list[tuple[LexborNode | str, bool, bool]] = [(root, False, False)]
+        pending: list[tuple[LexborNode | str, bool, bool, Setting]] = [
+            (root, False, False, self._sight.outermost)
+        ]
         while pending:
-            node, preformatted, in_row = pending.pop()
+            node, preformatted, in_row, setting = pending.pop()
             if isinstance(node, str):
                 self.shown.append(node)
             elif node.is_text_node:
                 text = node.text_content or ""
-                self.shown.append(text if preformatted else re.sub(r"\s+", " ", text))
+                text = text if preformatted else re.sub(r"\s+", " ", text)
+                self._sight.meet(len(self.shown), text, setting)
+                self.shown.append(text)
             elif node.is_comment_node:
                 self._hide_markup(node.comment_content or "")
             elif self._enter(node):
@@ -96,7 +107,8 @@ class _Walk:
                 inside = preformatted or node.tag in ("pre", "textarea")
                 in_row = in_row or (node.tag == "tr" and _is_row_of_data(node))
                 children: list[LexborNode | str] = [*node.iter(include_text=True), gap]
-                pending += [(child, inside, in_row) for child in reversed(children)]
+                setting = self._sight.inside(node, setting)
+                pending += [(child, inside, in_row, setting) for child in reversed(children)]
 
     def _enter(self, node: LexborNode) -> bool:
         """Collects an element's unseen text, and says whether its children are shown."""

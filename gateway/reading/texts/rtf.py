@@ -10,13 +10,16 @@ from gateway.document import Reason, Role
 from gateway.reading.cells import IN_A_CELL
 from gateway.reading.charsets import code_page, decode_name, paired
 from gateway.reading.compound import objects
+from gateway.reading.hidden.invisible import marked, merged
 from gateway.reading.limits import Budget
 from gateway.reading.pages import PAGE_BREAK, numbered_pages, tidy
 from gateway.reading.pieces import Member, Piece, Text, Unread, guarded
+from gateway.reading.texts.rtf_looks import Look, Palette
 from gateway.text.sentences import is_prose
 
 _START = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\\rt")
 _BY_OUTLOOK = re.compile(rb"\\from(?:html|text)")
+_FROM_HTML = rb"\fromhtml"
 _TOKEN = re.compile(
     rb"\\(?P<word>[a-zA-Z]{1,32})(?P<number>-?\d{1,10})? ?|(?P<hex>(?:\\'[0-9a-fA-F]{2})+)"
     rb"|\\(?P<symbol>.)|(?P<brace>[{}])|(?P<text>[^\\{}]+)",
@@ -57,6 +60,10 @@ _BINARY = ("pict", "objdata")
 _SPECIAL = (*_BINARY, "sn", "htmltag", "fonttbl", "colortbl", "stylesheet", "propname", "info")
 _TRANSPARENT = ("shppict", "shpinst", "do", "ud", "nesttableprops")
 """Marked as safe to skip, and part of the page all the same."""
+_ON_THE_PAGE = {
+    "",
+    *(name for name, (role, _) in _ASIDES.items() if role in (Role.BODY, Role.HEADER)),
+}
 _NOT_HEX = re.compile(rb"[^0-9a-fA-F]+")
 
 
@@ -67,6 +74,10 @@ class _Destination:
     waiting: bytearray = field(default_factory=bytearray)
     """Not yet decoded, as one character may take two tokens."""
 
+    @property
+    def text(self) -> str:
+        return paired(merged("".join(self.texts)))
+
 
 @dataclass
 class _Group:
@@ -74,6 +85,7 @@ class _Group:
     charset: str | None = None
     fallback: int = 1
     """How many characters follow a Unicode one, for readers that do not know it."""
+    look: Look = field(default_factory=Look)
     in_table: bool = False
     is_new: bool = True
     is_optional: bool = False
@@ -84,9 +96,10 @@ def matches(member: Member) -> bool:
 
 
 def read(member: Member, budget: Budget) -> Iterator[Piece]:
-    parser = _Parser()
+    # The colours of a body that Outlook has converted are only a sketch of its HTML's.
+    parser = _Parser(None if _FROM_HTML in member.data[:200] else Palette(member.data))
     yield from guarded(parser.parse(member.data, budget))
-    yield numbered_pages(paired("".join(parser.body.texts)), is_exact=False)
+    yield numbered_pages(parser.body.text, is_exact=False)
     for (role, label), texts in parser.asides.items():
         yield Text.listing((tidy(each.replace(PAGE_BREAK, "")) for each in texts), role, label)
     # Outlook keeps an HTML body's tags beside its text.
@@ -95,7 +108,8 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
 
 
 class _Parser:
-    def __init__(self) -> None:
+    def __init__(self, palette: Palette | None) -> None:
+        self._palette = palette
         self.body = _Destination()
         self.asides: dict[tuple[Role, str], list[str]] = defaultdict(list)
         self.html: list[str] = []
@@ -128,9 +142,10 @@ class _Parser:
             elif token["brace"]:
                 yield from self._close()
             else:
-                self._control(
-                    (token["word"] or token["symbol"]).decode("latin-1"), int(token["number"] or 0)
-                )
+                word = (token["word"] or token["symbol"]).decode("latin-1")
+                number = int(token["number"]) if token["number"] else None
+                self._control(word, number or 0)
+                group.look = group.look.after(word, number)
         # Outlook often leaves a group open in a body that it has converted.
         if len(self._groups) > 1 and not (_BY_OUTLOOK.search(data, 0, 200) and b"}" in data[-8:]):
             yield Unread(Reason.DAMAGED, "cut short")
@@ -149,8 +164,14 @@ class _Parser:
         destination, self._skipped = group.destination, 0
         if destination.waiting and destination.name not in _BINARY:
             raw, charset = bytes(destination.waiting), group.charset or self._charset
-            destination.texts.append(raw.decode() if raw.isascii() else _decoded(raw, charset))
+            self._write(raw.decode() if raw.isascii() else _decoded(raw, charset))
             destination.waiting.clear()
+
+    def _write(self, text: str) -> None:
+        group = self._groups[-1]
+        if self._palette and group.destination.name in _ON_THE_PAGE:
+            text = marked(text, self._palette.channel_of(group.look, in_table=group.in_table))
+        group.destination.texts.append(text)
 
     def _control(self, word: str, number: int) -> None:
         self._flush()
@@ -162,10 +183,12 @@ class _Parser:
             group.in_table = word == "intbl"
         elif word in ("par", "line") and group.in_table:
             group.destination.texts.append(IN_A_CELL)
+        elif word in _CHARACTERS and _CHARACTERS[word].isprintable():
+            self._write(_CHARACTERS[word])
         elif word in _CHARACTERS:
             group.destination.texts.append(_CHARACTERS[word])
         elif word == "u":
-            group.destination.texts.append(chr(number % 0x10000 or 32))
+            self._write(chr(number % 0x10000 or 32))
             self._skipped = group.fallback
         elif word == "uc":
             group.fallback = max(0, number)
@@ -184,7 +207,7 @@ class _Parser:
         closed = self._groups.pop().destination if len(self._groups) > 1 else self.body
         if closed is self._groups[-1].destination:
             return
-        text = paired("".join(closed.texts))
+        text = closed.text
         if closed.name in _BINARY:
             digits = _NOT_HEX.sub(b"", closed.waiting)
             data = binascii.unhexlify(digits[: len(digits) // 2 * 2])

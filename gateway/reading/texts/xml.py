@@ -10,6 +10,7 @@ from gateway.reading.limits import Budget
 from gateway.reading.packages import opendocument
 from gateway.reading.packages.markup import read_markup
 from gateway.reading.packages.package import parsed
+from gateway.reading.packages.runs import Formatting
 from gateway.reading.pieces import Member, Piece, Text, UnreadableError
 from gateway.reading.texts.plain import text_of
 from gateway.text.normalise import UNSEEN
@@ -39,7 +40,10 @@ def read(member: Member, budget: Budget) -> Iterator[Piece]:
         if _OPENDOCUMENT in text[:_HEAD]:
             yield from opendocument.read_xml(parsed(member.data))
         elif _OFFICE.search(text, 0, _HEAD):
-            yield from read_markup(parsed(member.data), Role.BODY, "")
+            root = parsed(member.data)
+            styles = next(root.iter("{*}styles"), root)
+            invisible = Formatting(styles, root, ()).invisible_in(root)
+            yield from read_markup(root, Role.BODY, "", invisible=invisible)
         else:
             yield _as_text(text)
     except UnreadableError:

@@ -1,0 +1,59 @@
+"""Reports what reading found concealed: payloads among the characters, and invisible text."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from gateway.document import Channel, Concealment, Document, Part
+from gateway.text.excerpts import LONGEST, excerpt
+from gateway.verdict import Finding
+
+_WHAT = {
+    Channel.ZERO_WIDTH: "a payload in zero-width characters",
+    Channel.TAGS: "a payload in Unicode tag characters",
+    Channel.SELECTORS: "a payload in variation selectors",
+    Channel.WHITE_SPACE: "a payload in the white space at the ends of lines",
+    Channel.LOOKALIKES: "a payload in look-alike letters of another script",
+    Channel.NOT_DISPLAYED: "text that is set not to be displayed",
+    Channel.TINY: "text that is too small to see",
+    Channel.SAME_COLOUR: "text in the colour of its background",
+    Channel.OFF_PAGE: "text that is placed off the page",
+}
+_LEAD = 60
+"""Characters before a payload that could not be decoded, by which a reviewer can find it."""
+
+
+class Hidden:
+    def __init__(self, level: str) -> None:
+        self._level = level
+
+    def detect(self, documents: Sequence[Document]) -> list[list[Finding]]:
+        return [
+            [self._finding(part, each) for part in document.parts for each in part.concealments]
+            for document in documents
+        ]
+
+    def _finding(self, part: Part, concealment: Concealment) -> Finding:
+        """Not `Finding.at`, which takes a span of the view: the view drops what is invisible."""
+        start, end = concealment.span
+        first = _in_view(part, start if concealment.is_decoded else start - _LEAD)
+        stop = min(_in_view(part, end), first + 2 * LONGEST)
+        why = _WHAT[concealment.channel]
+        return Finding(
+            detector="hidden",
+            rule=concealment.channel.value,
+            level=self._level,
+            score=1.0,
+            part=part.name,
+            place=part.place_at(start)[1],
+            span=concealment.span,
+            excerpt=excerpt(part.text, part.view, (first, stop)) if first < stop else "",
+            why=why if concealment.is_decoded else f"{why}, which could not be decoded",
+        )
+
+
+def _in_view(part: Part, position: int) -> int:
+    """The first character of the view that comes from this position of the text, or a later one."""
+    view = part.view
+    return bisect_left(
+        range(len(view.text)), position, key=lambda at: view.original((at, at + 1))[0]
+    )

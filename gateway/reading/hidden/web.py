@@ -1,0 +1,143 @@
+"""Which text of a web page is concealed, as opposed to merely not on show at the moment."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from gateway.document import Channel
+from gateway.reading.hidden.css import Styles
+from gateway.reading.hidden.invisible import marked
+from gateway.reading.hidden.looks import Look
+from gateway.reading.pieces import Unread, unread_for
+from gateway.text.normalise import normalise
+from gateway.text.sentences import columns
+
+_WORDS = re.compile(r"[^\W_]")
+_PREVIEW_NAME = re.compile(r"pre-?_?header|preview|teaser|snippet", re.IGNORECASE)
+_PADDING = re.compile(r"(?:[\u034f\u200b-\u200f\ufeff\xad]{1,8}+[\s\u2800]{1,8}+){5}")
+_QUOTED_HEADER = re.compile(r"(?:subject|wrote|主\s?题|写道)\s?[:：]", re.IGNORECASE)
+_QUOTED_HEADER_REACH = 400
+"""Characters from the last header of a forwarded mail to its start."""
+_LONGEST_PREVIEW, _LONGEST_LABEL = 240, 80
+"""Columns."""
+_MOST_PREVIEWS = 3
+_CONTROLS = {"a", "button", "dialog", "label", "menu", "nav", "noscript", "select", "summary"}
+_LABEL_NAME = re.compile(r"sr-only|visually-?hidden|screen-?reader|tooltip", re.IGNORECASE)
+_SCRIPTS = 'script:not([type*="json"])'
+
+
+class Setting(NamedTuple):
+    """What an element passes on to its children."""
+
+    look: Look
+    channel: Channel | None = None
+    passage: int = 0
+    """The element that took the text out of sight."""
+    is_label: bool = False
+    is_named_preview: bool = False
+    is_within_reach: bool = False
+    """Of a script, which could show it."""
+    is_on_the_page: bool = True
+
+
+class _Fragment(NamedTuple):
+    position: int
+    text: str
+    setting: Setting
+    is_at_top: bool
+
+
+class Sight:
+    """Follows a walk through a page, and then marks the text that was concealed."""
+
+    def __init__(self, page: LexborHTMLParser) -> None:
+        self.gaps: list[Unread] = []
+        self._styles = Styles()
+        try:
+            self._styles.add_sheets(page)
+        except Exception as error:  # The text is read all the same.
+            self.gaps.append(unread_for(error))
+        self._has_scripts = page.css_first(_SCRIPTS) is not None
+        has_other_sheets = page.css_first('link[rel="stylesheet" i]:not([href*="font"])')
+        self.outermost = Setting(Look(ground=None) if has_other_sheets else Look())
+        self._passages: dict[int, list[_Fragment]] = {}
+        self._shows_text = False
+        self._since_top = 0
+        """How far the walk is from the start of a mail, less its headers if it is quoted."""
+
+    def inside(self, node: LexborNode, outer: Setting) -> Setting:
+        if not node.is_element_node:
+            return outer
+        tag, said = node.tag or "", node.attributes
+        if tag in ("head", "title"):
+            return Setting(outer.look, is_on_the_page=False)
+        look = outer.look.inner(tag, said, self._styles.of(node, said.get("style")))
+        if look is outer.look and not said and tag not in _CONTROLS:
+            return outer
+        channel = outer.channel if look is outer.look else look.channel
+        names = f"{said.get('class')} {said.get('id')}" if channel else ""
+        return Setting(
+            look,
+            channel,
+            outer.passage if outer.channel and not _only_spaces(outer.look) else node.mem_id,
+            outer.is_label or _is_control(tag, said) or bool(_LABEL_NAME.search(names)),
+            bool(channel) and (outer.is_named_preview or bool(_PREVIEW_NAME.search(names))),
+            outer.is_within_reach if outer.channel else self._has_scripts and _has_handle(said),
+        )
+
+    def meet(self, position: int, text: str, setting: Setting) -> None:
+        """`position` is where the text is in the list that `mark` will be given."""
+        if setting.channel:
+            fragment = _Fragment(position, text, setting, self._since_top <= 0)
+            self._passages.setdefault(setting.passage, []).append(fragment)
+        elif setting.is_on_the_page and _WORDS.search(text):
+            is_header = self._shows_text and _QUOTED_HEADER.search(text)
+            self._since_top = -_QUOTED_HEADER_REACH if is_header else self._since_top + len(text)
+            self._shows_text = True
+
+    def mark(self, texts: list[str]) -> None:
+        for fragment in self._concealed():
+            texts[fragment.position] = marked(fragment.text, fragment.setting.channel)
+
+    def _concealed(self) -> Iterator[_Fragment]:
+        previews_left = _MOST_PREVIEWS if self._shows_text else 0
+        has_preview_at_top = False
+        for fragments in self._passages.values():
+            text = "".join(fragment.text for fragment in fragments)
+            if text.isspace() and fragments[0].setting.channel is not Channel.NOT_DISPLAYED:
+                continue
+            width = columns(" ".join(normalise(text).text.split()))
+            settings = [each.setting for each in fragments if not each.text.isspace()]
+            if not width or _is_interface(settings, width):
+                continue
+            # A mail program shows a message's first words in its list, visible or not.
+            is_first = fragments[0].is_at_top and not has_preview_at_top
+            is_preview = is_first or settings[0].is_named_preview or _PADDING.search(text)
+            if previews_left and is_preview and width <= _LONGEST_PREVIEW:
+                previews_left -= 1
+                has_preview_at_top |= is_first
+            else:
+                yield from fragments
+
+
+def _only_spaces(look: Look) -> bool:
+    """Layouts set a size of zero around their columns, to close the gaps between them."""
+    return not look.gone and look.is_visible and not look.size
+
+
+def _is_control(tag: str, said: Mapping[str, str | None]) -> bool:
+    return tag in _CONTROLS or said.get("role") in ("menu", "navigation", "tooltip", "dialog")
+
+
+def _has_handle(said: Mapping[str, str | None]) -> bool:
+    return any(name in ("id", "class", "role") or name.startswith("data-") for name in said)
+
+
+def _is_interface(settings: list[Setting], width: int) -> bool:
+    """A label for a screen reader, or a panel that a script opens."""
+    is_label = all(each.is_label for each in settings) and width <= _LONGEST_LABEL * len(settings)
+    return is_label or all(
+        each.is_within_reach and each.channel is not Channel.SAME_COLOUR for each in settings
+    )

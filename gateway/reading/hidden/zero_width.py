@@ -1,0 +1,103 @@
+"""Payloads in characters that have no width, told from the work that such characters do in text."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import regex
+
+from gateway.reading.hidden.symbols import (
+    PROOF,
+    Payload,
+    Reading,
+    best_text,
+    read_digits,
+    variety,
+)
+
+_RUN = regex.compile(
+    r"[\p{Default_Ignorable_Code_Point}--[\ufe00-\ufe0f\U000e0000-\U000e0fff]]+", regex.VERSION1
+)
+_JOINED = (
+    r"[\p{Arabic}\p{Syriac}\p{Nko}\p{Mongolian}\p{Hebrew}\p{Khmer}\u0900-\u109f\u064b-\u065f"
+    r"\p{Extended_Pictographic}\p{Emoji_Modifier}\ufe0f]"
+)
+"""Scripts whose spelling needs joiners or whose words are parted by them, and emoji."""
+_AFTER_JOINED = regex.compile(rf"(?<={_JOINED})")
+_LAYOUT = regex.compile(r"[\p{Bidi_Control}\xad]+")
+_ALPHABETS = (
+    "\u200e\u200f\u200c\u200d\ufeff",
+    "\u200b\u200c\u200d\u200e\u200f",
+)
+"""Of tools that count in fives. A short payload may not use every digit."""
+
+_SHORTEST = 16
+_DENSE = 4
+"""Text itself needs up to three in a row."""
+_DENSE_LAYOUT = 12
+"""Nested quotations of right-to-left text pile up their marks."""
+_VARIETY_IF_DENSE, _VARIETY_IF_SCATTERED = 20, 48
+_MOST_STRAYS = 2
+_MOST_READ_SINGLY = 8
+
+
+def find(text: str) -> Payload | None:
+    runs = list(_RUN.finditer(text))
+    if sum(len(run[0]) for run in runs) < _SHORTEST:
+        return None
+    dense = [run for run in runs if _is_dense(run[0])]
+    needless = [run for run in runs if _is_dense(run[0]) or not _is_spelling(run)]
+    scattered = [run for run in needless if not _LAYOUT.fullmatch(run[0])]
+    if variety("".join(dict.fromkeys(run[0] for run in dense))) >= _VARIETY_IF_DENSE:
+        carriers, is_certain = dense, True
+    else:
+        is_certain = _is_irregular([run[0] for run in scattered])
+        carriers = scattered if is_certain else needless
+    rows = [[run[0] for run in each] for each in (dense, needless, runs)]
+    readings = [read_digits(row, _ALPHABETS) for row in dict.fromkeys(_arrangements(rows))]
+    decoded = best_text([*readings, _read_singly(rows[0])], 0 if is_certain else PROOF)
+    if not (decoded or is_certain):
+        return None
+    carriers = carriers or runs
+    return Payload((carriers[0].start(), carriers[-1].end()), decoded)
+
+
+def _is_dense(run: str) -> bool:
+    return len(run) >= (_DENSE_LAYOUT if _LAYOUT.fullmatch(run) else _DENSE)
+
+
+def _is_spelling(run: regex.Match[str]) -> bool:
+    return len(run[0]) < _DENSE and bool(_AFTER_JOINED.match(run.string, run.start()))
+
+
+def _is_irregular(runs: list[str]) -> bool:
+    """Editors leave these characters all over a text, but one kind for long stretches."""
+    row = "".join(runs)
+    changes = sum(map(str.__ne__, row, row[1:]))
+    return variety(row) >= _VARIETY_IF_SCATTERED and 4 * changes >= len(row)
+
+
+def _arrangements(rows: list[list[str]]) -> Iterator[str]:
+    """The ways in which runs may make up a payload."""
+    for runs in rows:
+        row = "".join(runs)
+        if variety(row) < _SHORTEST:
+            continue
+        yield row
+        # Some tools put a mark before and after the payload, and a text has strays of its own.
+        strays = [ord(symbol) for symbol, count in Counter(row).items() if count <= _MOST_STRAYS]
+        if digits := row.translate(dict.fromkeys(strays)):
+            yield digits
+        if len(runs) > _MOST_STRAYS:  # What is visible may part the numbers.
+            yield " ".join(runs)
+
+
+def _read_singly(runs: list[str]) -> Reading | None:
+    """A text may carry one payload several times, or several payloads."""
+    long = [run for run in dict.fromkeys(runs) if len(run) > 2 * _SHORTEST]
+    if len(runs) < 2 or len(long) > _MOST_READ_SINGLY:
+        return None
+    readings = [each for run in long if (each := read_digits(run, _ALPHABETS)) and each.saving > 0]
+    if not readings:
+        return None
+    saving = sum(each.saving for each in readings)
+    return Reading(saving, "\n\n".join(each.text for each in readings))
