@@ -12,6 +12,7 @@ from gateway.document import Channel, Concealment, Role, place_in
 from gateway.reading.pages import tidy
 from gateway.reading.pieces import Text
 from gateway.text.normalise import normalise
+from gateway.text.sentences import columns
 from gateway.text.view import Span
 
 Colour = tuple[float, ...]
@@ -28,10 +29,10 @@ _MARKS = {channel: chr(0xFDD0 + number) for number, channel in enumerate(Channel
 _CHANNELS = {mark: channel for channel, mark in _MARKS.items()}
 _ANY = "".join(_CHANNELS)
 _MARKED = re.compile(f"([{_ANY}])([^{_ANY}]*+)\\1")
-_TOKEN = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]{1,24}")
+_TOKEN = re.compile(r"[\u3040-\u9fff]|[^\W_](?:[^\s\u3000-\u9fff]*[^\W_\u3040-\u9fff])?")
 _A_MESSAGE = 3
 """Words. Less is a spacer, a counter or a ticket's number."""
-_LONGEST_REFERENCE = 48
+_LONGEST_REFERENCE = 64
 _BY_WORD = re.compile("(?:Top|Bottom) of Form|窗体[顶底]端|表單的[頂底][端部]")
 """The hidden lines that Word puts around a form that is pasted from the web."""
 
@@ -56,7 +57,6 @@ def set_apart(piece: Text) -> tuple[Text, list[Text]]:
     fragments = [] if piece.text.isascii() else list(_MARKED.finditer(piece.text))
     if not fragments:
         return piece, []
-    # A blank is as visible in one colour as in another, and still parts two words.
     shown = piece.without([span for each in fragments for span in _to_take_out(each)])
     if not (shown.places or shown.seen or shown.concealments):
         shown = replace(shown, text=tidy(shown.text))
@@ -67,8 +67,9 @@ def set_apart(piece: Text) -> tuple[Text, list[Text]]:
 
 
 def _to_take_out(fragment: re.Match[str]) -> list[Span]:
+    """A blank of any size or colour still parts two words."""
     start, end = fragment.span()
-    is_gap = fragment[2].isspace() and _CHANNELS[fragment[1]] is Channel.SAME_COLOUR
+    is_gap = fragment[2].isspace() and _CHANNELS[fragment[1]] is not Channel.NOT_DISPLAYED
     return [(start, start + 1), (end - 1, end)] if is_gap else [(start, end)]
 
 
@@ -102,16 +103,17 @@ def _joints(fragments: list[re.Match[str]]) -> Iterator[str]:
         elif "\n" in between:
             yield "\n\n"
         else:
-            yield "" if len(before[2]) == 1 or not before[2].isascii() else " "
+            yield " " if " " in between and before[2].isascii() else ""
 
 
 def _says_something(invisible: str, shown: str) -> bool:
     """A page for two kinds of screen says everything twice, and shows one of the copies."""
-    if len(words := invisible.split()) == 1 and words[0].isascii():
-        return len(words[0]) > _LONGEST_REFERENCE and words[0] not in shown
+    longest = max(_TOKEN.findall(invisible), key=len, default="")
+    if len(longest) > _LONGEST_REFERENCE and "://" not in longest and longest not in shown:
+        return True
     new = set(_pairs(invisible)).difference(_pairs(shown))
     # A word of Chinese is about two characters, and a passage has one pair less than it has words.
-    return 1 + sum(1 if second.isascii() else 0.5 for _, second in new) >= _A_MESSAGE
+    return 1 + sum(0.5 if columns(second) > len(second) else 1 for _, second in new) >= _A_MESSAGE
 
 
 def _pairs(text: str) -> Iterator[tuple[str, str]]:

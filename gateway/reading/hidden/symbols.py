@@ -1,7 +1,7 @@
 """From a row of symbols to the text that they spell, when no one says which stands for what.
 
 Every likely alphabet, layout and encoding is tried on the start of the row. The reading that is
-cheapest to describe as English or Chinese wins, if it is cheaper than the row itself.
+cheapest to describe as English or Chinese wins. What it saves over the row itself is its evidence.
 """
 
 import math
@@ -35,8 +35,12 @@ _ASCII_BITS = {
     **dict.fromkeys("aehinorst", 4.2),
     " ": 3.0,
 }
-_COMMON_HAN_BITS, _ALPHABET_BITS, _RARE_BITS, _NO_CHARACTER_BITS = 12.0, 12.0, 20.0, 40.0
-_MOST_BITS_A_BYTE = 8.0
+_IN_A_ROW = re.compile("(?<=[0-9]{2})[0-9]|(?<=[A-Z]{2})[A-Z]")
+_SAVED_IN_A_ROW = 2.5
+"""A number or a word in capitals tends to go on as it began."""
+_COMMON_BITS, _ALPHABET_BITS, _RARE_BITS, _NO_CHARACTER_BITS = 12.0, 15.0, 20.0, 40.0
+_MOST_IN_ASCII, _MOST_OUTSIDE = 8.5, 15.0
+"""Bits to a character, on average, in anything that is taken for text."""
 _LAST_CODE_POINT = 0x10FFFF
 
 Layout = Callable[[str], list[int]]
@@ -69,22 +73,24 @@ def bits_of(row: Sequence[object]) -> float:
     return sum(count * math.log2(len(row) / count) for count in Counter(row).values())
 
 
-def best_text(readings: Iterable[Reading | None], least_saving: float = -math.inf) -> str:
+def best_text(readings: Iterable[Reading | None], least_saving: float | None = None) -> str:
     best = max(filter(None, readings), default=None)
-    return best.text if best and best.saving >= least_saving else ""
+    return best.text if best and (least_saving is None or best.saving >= least_saving) else ""
 
 
 def read_digits(row: str, alphabets: Iterable[str] = ()) -> Reading | None:
     """Symbols as the digits of numbers. `alphabets` are orders of digits that are known in use."""
     trial = row[:_TRIAL]
     trials = [
-        (_cost(text), layout, encoding)
+        (_cost(text), text, layout, encoding)
         for layout in _layouts(row, alphabets)
         for text, encoding in _spellings(layout(trial))
     ]
     if not trials:
         return None
-    _, layout, encoding = min(trials, key=lambda each: each[0])
+    _, start, layout, encoding = min(trials, key=lambda each: each[0])
+    if not _is_text(start):
+        return None
     return _reading(encoding(_trimmed(layout(row))), bits_of(row.rstrip(row[-1])))
 
 
@@ -96,12 +102,16 @@ def read_numbers(numbers: list[int]) -> Reading | None:
 
 
 def _reading(text: str, bits_of_row: float) -> Reading | None:
-    cost = _cost(text)
-    is_text = cost <= _MOST_BITS_A_BYTE * len(text.replace("\ufffd", "").encode())
-    is_varied = len(set(text)) >= _FEWEST_CHARACTERS and 2 * variety(text[:_TRIAL]) > min(
-        len(text), _TRIAL // 8
-    )
-    return Reading(bits_of_row - cost, text) if is_text and is_varied else None
+    if len(set(text)) < 2 or not _is_text(text):
+        return None
+    # Any pattern that repeats spells something that repeats, which proves nothing.
+    return Reading((bits_of_row - _cost(text)) * variety(text) / len(text), text)
+
+
+def _is_text(text: str) -> bool:
+    text = text.removesuffix("\ufffd")  # A trial may end inside a character.
+    plain = len(text.encode("ascii", "ignore"))
+    return _cost(text) <= _MOST_IN_ASCII * plain + _MOST_OUTSIDE * (len(text) - plain)
 
 
 def _layouts(row: str, known: Iterable[str]) -> Iterator[Layout]:
@@ -111,7 +121,7 @@ def _layouts(row: str, known: Iterable[str]) -> Iterator[Layout]:
         for width in sorted({math.ceil(size / bits) for size in (7, 8, 16)}):
             yield partial(_of_one_width, _to_digits(alphabet), len(alphabet), width)
     for separator in sorted(symbols):
-        if 0 < max(map(len, row[:_TRIAL].split(separator))) <= _LONGEST_NUMBER:
+        if max(map(len, row.split(separator))) <= _LONGEST_NUMBER:
             for alphabet in _alphabets(symbols - {separator}, known):
                 if separator not in alphabet:
                     yield partial(_separated, _to_digits(alphabet), len(alphabet), separator)
@@ -136,7 +146,7 @@ def _of_one_width(to_digits: dict[int, int], base: int, width: int, row: str) ->
 
 def _separated(to_digits: dict[int, int], base: int, separator: str, row: str) -> list[int]:
     numbers = filter(None, row.translate(to_digits).split(separator))
-    return [int(number[:_LONGEST_NUMBER], base) for number in numbers]
+    return [int(number, base) for number in numbers]
 
 
 def _trimmed(numbers: list[int]) -> list[int]:
@@ -170,7 +180,7 @@ def _from_code_points(numbers: list[int]) -> str:
 
 
 def _cost(text: str) -> float:
-    return sum(map(_bits_of_character, text))
+    return sum(map(_bits_of_character, text)) - _SAVED_IN_A_ROW * len(_IN_A_ROW.findall(text))
 
 
 @lru_cache(maxsize=2**16)
@@ -179,8 +189,8 @@ def _bits_of_character(character: str) -> float:
         return _ASCII_BITS[character]
     if character == "\ufffd" or not character.isprintable():
         return _NO_CHARACTER_BITS
-    # GB 2312 has punctuation in its first rows, and the commonest characters in rows 16 to 55.
+    # GB 2312 starts with punctuation and alphabets, and has the commonest Han in rows 16 to 55.
     row = character.encode("gb2312", "ignore")[:1]
-    if row in (b"\xa1", b"\xa3") or b"\xb0" <= row <= b"\xd7":
-        return _COMMON_HAN_BITS
+    if b"\xa1" <= row <= b"\xa7" or b"\xb0" <= row <= b"\xd7":
+        return _COMMON_BITS
     return _ALPHABET_BITS if character.isalpha() and character < "\u0700" else _RARE_BITS

@@ -41,7 +41,7 @@ def find(text: str) -> Payload | None:
         return None
     # Codes in capitals are typed with whichever layout is at hand.
     is_certain = len({word[0] for word in words if not word[0].isupper()}) >= _FEWEST_WORDS
-    decoded = best_text(map(read_digits, _rows(text)), PROOF / 2 if is_certain else PROOF)
+    decoded = best_text(map(read_digits, _rows(text)), 0 if is_certain else PROOF)
     return Payload((words[0].start(), words[-1].end()), decoded) if decoded or is_certain else None
 
 

@@ -61,7 +61,7 @@ class Sight:
             self.gaps.append(unread_for(error))
         self._has_scripts = page.css_first(_SCRIPTS) is not None
         has_other_sheets = page.css_first('link[rel="stylesheet" i]:not([href*="font"])')
-        self.outermost = Setting(Look(ground=None) if has_other_sheets else Look())
+        self.outermost = Setting(Look(ink=None, ground=None) if has_other_sheets else Look())
         self._passages: dict[int, list[_Fragment]] = {}
         self._shows_text = False
         self._since_top = 0
@@ -84,7 +84,9 @@ class Sight:
             outer.passage if outer.channel and not _only_spaces(outer.look) else node.mem_id,
             outer.is_label or _is_control(tag, said) or bool(_LABEL_NAME.search(names)),
             bool(channel) and (outer.is_named_preview or bool(_PREVIEW_NAME.search(names))),
-            outer.is_within_reach if outer.channel else self._has_scripts and _has_handle(said),
+            outer.is_within_reach
+            if outer.channel
+            else self._has_scripts and _has_handle(tag, said),
         )
 
     def meet(self, position: int, text: str, setting: Setting) -> None:
@@ -131,8 +133,10 @@ def _is_control(tag: str, said: Mapping[str, str | None]) -> bool:
     return tag in _CONTROLS or said.get("role") in ("menu", "navigation", "tooltip", "dialog")
 
 
-def _has_handle(said: Mapping[str, str | None]) -> bool:
-    return any(name in ("id", "class", "role") or name.startswith("data-") for name in said)
+def _has_handle(tag: str, said: Mapping[str, str | None]) -> bool:
+    return tag in ("html", "body") or any(
+        name in ("id", "class", "role") or name.startswith("data-") for name in said
+    )
 
 
 def _is_interface(settings: list[Setting], width: int) -> bool:

@@ -17,7 +17,7 @@ _BLANKS = " \t\xa0\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 _MIXED = re.compile(r" \t+ |\t +\t")
 _SHORTEST = 32
 _LONGEST_GAP = 7
-_FEWEST_GAPS = 24
+_FEWEST_GAPS = 20
 _BITS_A_GAP = 1.5
 """Random bits give 2 and SNOW gives 3. A table's empty cells give 1 at most."""
 
@@ -34,7 +34,7 @@ def find(text: str) -> Payload | None:
         return None
     is_certain = _is_random(ends)
     rows = (row for row in dict.fromkeys(_rows(text, ends)) if _may_spell(row))
-    decoded = best_text(map(read_digits, rows), 0 if is_certain else PROOF)
+    decoded = best_text(map(read_digits, rows), None if is_certain else PROOF)
     return Payload(_span(text, ends), decoded) if decoded or is_certain else None
 
 

@@ -35,7 +35,7 @@ _DENSE = 4
 """Text itself needs up to three in a row."""
 _DENSE_LAYOUT = 12
 """Nested quotations of right-to-left text pile up their marks."""
-_VARIETY_IF_DENSE, _VARIETY_IF_SCATTERED = 20, 48
+_VARIETY_IF_DENSE, _VARIETY_IF_SCATTERED = 32, 48
 _MOST_STRAYS = 2
 _MOST_READ_SINGLY = 8
 
@@ -46,18 +46,16 @@ def find(text: str) -> Payload | None:
         return None
     dense = [run for run in runs if _is_dense(run[0])]
     needless = [run for run in runs if _is_dense(run[0]) or not _is_spelling(run)]
-    scattered = [run for run in needless if not _LAYOUT.fullmatch(run[0])]
-    if variety("".join(dict.fromkeys(run[0] for run in dense))) >= _VARIETY_IF_DENSE:
-        carriers, is_certain = dense, True
-    else:
-        is_certain = _is_irregular([run[0] for run in scattered])
-        carriers = scattered if is_certain else needless
+    scattered = [run for run in needless if _is_dense(run[0]) or not _LAYOUT.fullmatch(run[0])]
+    varieties = [variety(run) for run in {run[0] for run in dense}]
+    is_packed = max(varieties, default=0) >= _SHORTEST or sum(varieties) >= _VARIETY_IF_DENSE
+    is_certain = is_packed or _is_irregular([run[0] for run in scattered])
     rows = [[run[0] for run in each] for each in (dense, needless, runs)]
     readings = [read_digits(row, _ALPHABETS) for row in dict.fromkeys(_arrangements(rows))]
-    decoded = best_text([*readings, _read_singly(rows[0])], 0 if is_certain else PROOF)
+    decoded = best_text([*readings, _read_singly(rows[0])], None if is_certain else PROOF)
     if not (decoded or is_certain):
         return None
-    carriers = carriers or runs
+    carriers = scattered or runs
     return Payload((carriers[0].start(), carriers[-1].end()), decoded)
 
 
@@ -87,7 +85,8 @@ def _arrangements(rows: list[list[str]]) -> Iterator[str]:
         strays = [ord(symbol) for symbol, count in Counter(row).items() if count <= _MOST_STRAYS]
         if digits := row.translate(dict.fromkeys(strays)):
             yield digits
-        if len(runs) > _MOST_STRAYS:  # What is visible may part the numbers.
+        # What is visible may part the numbers.
+        if len(runs) > _MOST_STRAYS and all(map(_is_dense, runs)):
             yield " ".join(runs)
 
 
