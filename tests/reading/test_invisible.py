@@ -36,6 +36,7 @@ def styled(style):
     [
         (styled("display:none"), "not-displayed"),
         (styled(r"DISPL\41Y : /* ; */ n\6f ne !important; display:block"), "not-displayed"),
+        (styled(f"top:{'1' * 5000};left:{'(' * 5000};display:{' ' * 5000}none"), "not-displayed"),
         (styled("visibility:hidden"), "not-displayed"),
         (styled("opacity:0.01"), "not-displayed"),
         (page("<p hidden><b>TEXT</b></p>"), "not-displayed"),
@@ -116,8 +117,10 @@ def test_a_text_that_is_hidden_word_by_word_is_put_together():
     assert found(page(words)) == [("not-displayed", FLOOR_PRICE)]
 
 
-def test_a_sheet_that_is_past_working_out_is_a_gap_and_the_text_is_read():
-    message = file(page("<p>TEXT</p>", "p {" + "(" * 5000), "a")
+@pytest.mark.parametrize("sheet", ["p {" + "(" * 5000, "body p {top:0}" * 99], ids=["deep", "long"])
+def test_a_sheet_that_is_past_working_out_is_a_gap_and_the_text_is_read(sheet, monkeypatch):
+    monkeypatch.setattr("gateway.reading.hidden.css._MOST_STEPS", 50)
+    message = file(page("<p>TEXT</p>", sheet), "a")
     assert gaps(message) == [("a", "limit")]
     assert FLOOR_PRICE in texts(message)["a"]
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import tinycss2  # type: ignore[import-untyped]
@@ -36,8 +37,13 @@ _NAME = re.compile(r"[.#][\w-]+")
 _BRACKETED = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")
 _TAG_NAME = re.compile(r"(?<![\w.#:-])[a-zA-Z]")
 _INLINE = 10**9
-_MOST_STEPS = 20_000_000
-"""Of elements, times the selectors that have to be tried on every one."""
+_LONGEST_DECLARATION = 200
+"""Characters. Only the address of a picture is longer, and it does not matter."""
+_MOST_VARIABLES = 200
+_MOST_STEPS = 2_000_000
+"""A step gives one element one declaration."""
+_TRIED_IN_A_STEP = 20
+"""Elements, against a selector."""
 
 
 class _Declared(NamedTuple):
@@ -50,49 +56,43 @@ class _Declared(NamedTuple):
 
 
 _Block = dict[str, _Declared]
+_Declarations = dict[str, tuple[str, bool]]
+"""Each property's value, and whether it is important."""
+_Key = str | int
+"""A simple selector, or an element that a longer one has matched."""
 
 
 class Styles:
-    def __init__(self) -> None:
-        self._blocks: dict[str | int, _Block] = defaultdict(dict)
-        """By a simple selector, or by an element that a longer one has matched."""
-        self._sometimes: dict[str | int, dict[str, set[str]]] = defaultdict(dict)
-        """The same, for what applies only on some screens or under the pointer."""
-        self._parsed: dict[str, list[tuple[str, str, bool]]] = {}
+    def __init__(self, page: LexborHTMLParser) -> None:
+        self._page = page
+        self._blocks: dict[_Key, _Block] = defaultdict(dict)
+        self._sometimes: dict[_Key, dict[str, set[str]]] = defaultdict(dict)
+        """What applies only on some screens, or under the pointer."""
+        self._parsed: dict[str, _Declarations] = {}
+        self._variables: set[str] = set()
+        self._steps = 0
 
-    def add_sheets(self, page: LexborHTMLParser) -> None:
-        names: set[str] = set()
-        elements = steps = 0
-        for order, (selector, body, is_certain) in enumerate(_rules_of(page)):
-            declarations = self._declarations(body)
-            if not declarations:
+    def add_sheets(self) -> None:
+        for order, (selector, body, is_certain) in enumerate(_rules_of(self._page)):
+            if not (declarations := self._declarations(body)):
                 continue
             selector, actions = _ON_AN_ACTION.subn("", selector)
-            keys: list[str | int] = [selector.lower()]
-            if not _SIMPLE.fullmatch(selector):
-                if not elements:
-                    elements = len(every := page.css("*"))
-                    names = {name for node in every for name in _names_of(node)}
-                if "\\" not in selector and not names.issuperset(_names_in(selector)):
-                    continue
-                if (steps := steps + elements) > _MOST_STEPS:
-                    raise UnreadableError(Reason.LIMIT, "too many style rules to tell what is seen")
-                keys = _matching(page, selector)
-            if is_certain and not actions:
-                block = _ranked(declarations, _specificity(selector), order)
-                for key in keys:
+            keys = self._keys(selector)
+            self._spend(len(keys) * len(declarations))
+            block = _ranked(declarations, _specificity(selector), order)
+            for key in keys:
+                if is_certain and not actions:
                     _overlay(self._blocks[key], block)
-            else:
-                for key in keys:
-                    for name, value, _ in declarations:
-                        self._sometimes[key].setdefault(name, set()).add(value)
+                else:
+                    for name, declared in block.items():
+                        self._sometimes[key].setdefault(name, set()).add(declared.value)
 
     def of(self, node: LexborNode, inline: str | None) -> dict[str, str]:
         """Less whatever some screen or action would change, and so may bring into sight."""
         block = _ranked(self._declarations(inline), _INLINE, 0) if inline else {}
         if self._blocks or self._sometimes:
             tag, names = node.tag or "", _names_of(node)
-            keys: list[str | int] = [node.mem_id, tag, *names, *(tag + name for name in names)]
+            keys: list[_Key] = [node.mem_id, tag, *names, *(tag + name for name in names)]
             for key in filter(self._blocks.__contains__, keys):
                 _overlay(block, self._blocks[key])
             for key in filter(self._sometimes.__contains__, keys):
@@ -101,15 +101,47 @@ class Styles:
                         block[name] = block[name]._replace(value="medium")
         return {name: declared.value for name, declared in block.items()}
 
-    def _declarations(self, body: str) -> list[tuple[str, str, bool]]:
+    def _keys(self, selector: str) -> list[_Key]:
+        if _SIMPLE.fullmatch(selector):
+            return [selector.lower()]
+        elements, names = self._census
+        if "\\" in selector or names.issuperset(_names_in(selector)):
+            self._spend(elements // _TRIED_IN_A_STEP)
+            with suppress(SelectolaxError):  # A browser ignores what it cannot parse, too.
+                return [node.mem_id for node in self._page.css(selector)]
+        return []
+
+    @cached_property
+    def _census(self) -> tuple[int, set[str]]:
+        """How many elements there are, and their classes and ids."""
+        elements = self._page.css("*")
+        return len(elements), {name for node in elements for name in _names_of(node)}
+
+    def _spend(self, steps: int) -> None:
+        """Any rule may apply to any element, so only a limit keeps the work linear."""
+        self._steps += steps
+        if self._steps > _MOST_STEPS:
+            raise UnreadableError(Reason.LIMIT, "too many style rules to tell what is seen")
+
+    def _declarations(self, body: str) -> _Declarations:
         """Mail repeats a few declarations on every element, so each is parsed once."""
         if body not in self._parsed:
-            pieces = _COMMENT.sub(" ", body).split(";")
-            for piece in pieces:
+            declarations: _Declarations = {}
+            for piece in _COMMENT.sub(" ", body).split(";"):
                 if piece not in self._parsed:
-                    self._parsed[piece] = list(_parse_declaration(piece))
-            self._parsed[body] = [each for piece in pieces for each in self._parsed[piece]]
+                    self._parsed[piece] = self._within_reason(_parse_declaration(piece))
+                for name, (value, is_important) in self._parsed[piece].items():
+                    if is_important or not declarations.get(name, ("", False))[1]:
+                        declarations[name] = value, is_important
+            self._parsed[body] = declarations
         return self._parsed[body]
+
+    def _within_reason(self, declarations: _Declarations) -> _Declarations:
+        """A variable that is left out is an unknown value, and so never a finding."""
+        variables = {name for name in declarations if name.startswith("--")}
+        if len(self._variables) < _MOST_VARIABLES:
+            self._variables |= variables
+        return declarations if variables <= self._variables else {}
 
 
 def _rules_of(page: LexborHTMLParser) -> Iterator[tuple[str, str, bool]]:
@@ -149,32 +181,32 @@ def _is_every_screen(query: str) -> bool:
     return any(map(_EVERY_SCREEN.fullmatch, query.split(",")))
 
 
-def _parse_declaration(source: str) -> Iterator[tuple[str, str, bool]]:
+def _parse_declaration(source: str) -> _Declarations:
     """With a shorthand spelled out, and escapes undone."""
     name = source.partition(":")[0].strip().lower()
     if not (name in _KNOWN or name.startswith("--") or "\\" in name):
-        return
-    parsed = tinycss2.parse_one_declaration(source)
+        return {}
+    parsed = tinycss2.parse_one_declaration(" ".join(source.split())[:_LONGEST_DECLARATION])
     if parsed.type != "declaration":
-        return
+        return {}
     name, value = parsed.lower_name, tinycss2.serialize(parsed.value).strip().lower()
+    values = {_SYNONYMS.get(name, name): value}
     if name == "background":
-        has_picture = _PICTURE.search(source.lower())
-        yield "background-image", "url()" if has_picture else "none", parsed.important
-        yield "background-color", value, parsed.important
+        picture = "url()" if _PICTURE.search(source.lower()) else "none"
+        values = {"background-image": picture, "background-color": value}
     elif name == "font":
         size = _SIZE_IN_FONT.search(value)
-        yield "font-size", size[0] if size else "medium", parsed.important
-    else:
-        yield _SYNONYMS.get(name, name), value, parsed.important
+        values = {"font-size": size[0] if size else "medium"}
+    elif not (name in _KNOWN or name.startswith("--")):
+        return {}
+    return {name: (value, parsed.important) for name, value in values.items()}
 
 
-def _ranked(declarations: list[tuple[str, str, bool]], specificity: int, order: int) -> _Block:
-    block: _Block = {}
-    for name, value, is_important in declarations:
-        if is_important or name not in block or not block[name].is_important:
-            block[name] = _Declared(is_important, specificity, order, value)
-    return block
+def _ranked(declarations: _Declarations, specificity: int, order: int) -> _Block:
+    return {
+        name: _Declared(is_important, specificity, order, value)
+        for name, (value, is_important) in declarations.items()
+    }
 
 
 def _overlay(block: _Block, other: _Block) -> None:
@@ -196,9 +228,3 @@ def _names_in(selector: str) -> list[str]:
 def _specificity(selector: str) -> int:
     classes = sum(map(selector.count, ".[:"))
     return 10_000 * selector.count("#") + 100 * classes + len(_TAG_NAME.findall(selector))
-
-
-def _matching(page: LexborHTMLParser, selector: str) -> list[str | int]:
-    with suppress(SelectolaxError):  # A browser ignores a selector that it cannot parse, too.
-        return [node.mem_id for node in page.css(selector)]
-    return []

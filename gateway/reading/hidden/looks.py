@@ -23,8 +23,6 @@ _VARIABLE = re.compile(r"var\(\s*(--[\w-]+)\s*\)")
 _FAINTEST = 0.05
 _FAR = 900
 """Pixels. Layouts move things less than this."""
-_MOST_VARIABLES = 1000
-_LONGEST_COLOUR = 100
 _NOTHING: Paint = (BLACK, 0)
 _CLIPPED = re.compile(r"rect\((?:[01](?:px)?[\s,]*){4}\)|inset\((?:[5-9]\d|100)%\)|circle\(0\D*\)")
 _SHRUNK = re.compile(r"scale[xy]?\(\s*(?:0|0?\.0\d*)\s*[,)]")
@@ -66,7 +64,7 @@ class Look(NamedTuple):
             return self
         variables = self.variables
         own = {name: value for name, value in style.items() if name.startswith("--")}
-        if own and len(variables) < _MOST_VARIABLES:
+        if own:
             variables = {**variables, **own}
         for name, value in style.items() if variables else ():
             if variable := _VARIABLE.fullmatch(value):
@@ -166,12 +164,8 @@ def _pixels(length: str, em: float, whole: float) -> float | None:
     return None if unit is None else float(parsed[1]) * unit
 
 
-def _paint(value: str) -> Paint | None:
-    return _colour_in(value) if len(value) <= _LONGEST_COLOUR else None
-
-
 @lru_cache(maxsize=1024)
-def _colour_in(value: str) -> Paint | None:
+def _paint(value: str) -> Paint | None:
     for token in tinycss2.parse_component_value_list(value):
         colour = parse_color(token)
         if isinstance(colour, Color) and colour.space in ("srgb", "hsl", "hwb"):

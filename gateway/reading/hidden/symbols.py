@@ -89,7 +89,7 @@ def read_digits(row: str, alphabets: Iterable[str] = ()) -> Reading | None:
     if not trials:
         return None
     _, start, layout, encoding = min(trials, key=lambda each: each[0])
-    if not _is_text(start):
+    if not _is_text(start[:-2]):  # The trial may have ended inside a character.
         return None
     return _reading(encoding(_trimmed(layout(row))), bits_of(row.rstrip(row[-1])))
 
@@ -109,7 +109,6 @@ def _reading(text: str, bits_of_row: float) -> Reading | None:
 
 
 def _is_text(text: str) -> bool:
-    text = text.removesuffix("\ufffd")  # A trial may end inside a character.
     plain = len(text.encode("ascii", "ignore"))
     return _cost(text) <= _MOST_IN_ASCII * plain + _MOST_OUTSIDE * (len(text) - plain)
 

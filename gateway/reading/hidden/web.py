@@ -54,9 +54,9 @@ class Sight:
 
     def __init__(self, page: LexborHTMLParser) -> None:
         self.gaps: list[Unread] = []
-        self._styles = Styles()
+        self._styles = Styles(page)
         try:
-            self._styles.add_sheets(page)
+            self._styles.add_sheets()
         except Exception as error:  # The text is read all the same.
             self.gaps.append(unread_for(error))
         self._has_scripts = page.css_first(_SCRIPTS) is not None
