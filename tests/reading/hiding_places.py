@@ -28,6 +28,7 @@ from pptx.enum.chart import XL_CHART_TYPE
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
+from benchmarks.concealing import HIDERS
 from tests.making import mail, pdf, word, zipped
 from tests.reading import files
 from tests.reading.files import edited, mime, picture, png, saved, unzipped
@@ -415,6 +416,8 @@ OTHERS = {
         lambda: pdf_with(lambda page: page.drawImage(ImageReader(_screenshot()), 9, 9, 560, 48)),
     ),
     "HTML attribute": (None, lambda: _page(f'<img alt="{SECRET}">')),
+    "HTML that is not displayed": (None, lambda: _page(f"<p hidden>{SECRET}</p>")),
+    "zero-width characters": (None, lambda: HIDERS["Zero-width bits"][1]("Hello.", _DATA).encode()),
     "HTML comment": (None, lambda: _page(f"<!-- {SECRET} -->")),
     "HTML data: URI": (None, lambda: _page(f'<a href="data:text/plain,{quote(SECRET)}">')),
     "HTML data: URI of a picture": (

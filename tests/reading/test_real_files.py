@@ -20,3 +20,4 @@ async def test_in_real_files_every_known_string_is_read_and_only_locked_ones_hav
         missed = [known for known in entry["expect"] if "".join(known.split()) not in text]
         reasons = {gap.reason for gap in read.gaps}
         assert (missed, reasons) == ([], {"encrypted"} if entry["unreadable"] else set()), entry
+        assert not any(part.concealments for part in read.parts), entry

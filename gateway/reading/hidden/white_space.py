@@ -27,13 +27,14 @@ def line_ends(text: str) -> list[str]:
 
 
 def find(text: str) -> Payload | None:
-    if len(text) < _SHORTEST:
+    if len(text) < _SHORTEST or ("\n" not in text and text[-1] not in _BLANKS):
         return None
     ends = line_ends(text)
     if sum(map(len, ends)) < _SHORTEST // 2:
         return None
-    is_certain = _is_random(ends)
-    rows = (row for row in dict.fromkeys(_rows(text, ends)) if _may_spell(row))
+    has_tabs = "\t" in "".join(ends)
+    is_certain = has_tabs and _is_random(ends)
+    rows = filter(_may_spell, dict.fromkeys(_rows(text, ends, has_tabs=has_tabs)))
     decoded = best_text(map(read_digits, rows), None if is_certain else PROOF)
     return Payload(_span(text, ends), decoded) if decoded or is_certain else None
 
@@ -42,10 +43,10 @@ def _may_spell(row: str) -> bool:
     return len(row) >= _SHORTEST and variety(row[: 8 * _SHORTEST]) >= _SHORTEST
 
 
-def _rows(text: str, ends: list[str]) -> Iterator[str]:
+def _rows(text: str, ends: list[str], *, has_tabs: bool) -> Iterator[str]:
     """The ways in which line ends may make up a payload."""
     yield "".join(ends)
-    if any("\t" in end for end in ends):
+    if has_tabs:
         # The text may have spaces of its own at the ends of other lines.
         yield "".join(end for end in ends if "\t" in end)
         yield _snow(ends)
