@@ -35,9 +35,11 @@ _ASCII_BITS = {
     **dict.fromkeys("aehinorst", 4.2),
     " ": 3.0,
 }
-_IN_A_ROW = re.compile("(?<=[0-9]{2})[0-9]|(?<=[A-Z]{2})[A-Z]")
-_SAVED_IN_A_ROW = 2.5
-"""A number or a word in capitals tends to go on as it began."""
+_DISCOUNTS = {
+    re.compile("(?<=[0-9]{2})[0-9]|(?<=[A-Z]{2})[A-Z]"): 2.5,
+    re.compile(r"(?<=([-=_*~]))\1"): 6.0,
+}
+"""Bits. A number, a word in capitals and a ruled line tend to go on as they began."""
 _COMMON_BITS, _ALPHABET_BITS, _RARE_BITS, _NO_CHARACTER_BITS = 12.0, 15.0, 20.0, 40.0
 _MOST_IN_ASCII, _MOST_OUTSIDE = 8.5, 15.0
 """Bits to a character, on average, in anything that is taken for text."""
@@ -179,14 +181,15 @@ def _from_code_points(numbers: list[int]) -> str:
 
 
 def _cost(text: str) -> float:
-    return sum(map(_bits_of_character, text)) - _SAVED_IN_A_ROW * len(_IN_A_ROW.findall(text))
+    discount = sum(bits * len(pattern.findall(text)) for pattern, bits in _DISCOUNTS.items())
+    return sum(map(_bits_of_character, text)) - discount
 
 
 @lru_cache(maxsize=2**16)
 def _bits_of_character(character: str) -> float:
     if character in _ASCII_BITS:
         return _ASCII_BITS[character]
-    if character == "\ufffd" or not character.isprintable():
+    if character == "\ufffd" or not (character.isprintable() or character in "\xa0\u3000"):
         return _NO_CHARACTER_BITS
     # GB 2312 starts with punctuation and alphabets, and has the commonest Han in rows 16 to 55.
     row = character.encode("gb2312", "ignore")[:1]
