@@ -23,7 +23,11 @@ lint: .venv/dev.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmarks: .venv/dev.installed
+benchmarks: .venv/benchmarks.installed
+	$(BIN)/python -m benchmarks.identifiers $(DATA)
+	$(BIN)/python -m benchmarks.registered $(DATA)
+	$(BIN)/python -m benchmarks.audit_store
+	$(BIN)/python -m benchmarks.hidden $(DATA)
 	$(BIN)/python -m benchmarks.real_mail $(DATA)
 	$(BIN)/python -m benchmarks.reading $(DATA)
 	$(BIN)/python -m benchmarks.rule_evidence $(DATA)

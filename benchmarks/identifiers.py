@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from presidio_analyzer import predefined_recognizers as presidio
 from tldextract import tldextract
@@ -91,7 +92,7 @@ def _presidio(*, with_contacts: bool) -> Finder:
     """Without a language model. Its results below 0.4 wait for context words, and are left out."""
     # It would otherwise fetch the list of public suffixes.
     tldextract.TLD_EXTRACTOR = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)
-    recognisers = {
+    recognisers: dict[str, Any] = {
         "card": presidio.CreditCardRecognizer(),
         "iban": presidio.IbanRecognizer(),
         "us-ssn": presidio.UsSsnRecognizer(),

@@ -137,7 +137,12 @@ async def _memory(folder: Path, mail: list[Sample]) -> None:
     async with Inspector.running(load_configuration(folder)) as inspector:
         await inspector.warm()
         await asyncio.gather(*(inspector.inspect(each.message) for each in mail))
-        for child in _children():
+        _print_maps()
+
+
+def _print_maps() -> None:
+    for task in Path("/proc/self/task").glob("*/children"):
+        for child in task.read_text().split():
             maps = re.findall(r"\.npy\n(?:[A-Z].*\n)+", Path(f"/proc/{child}/smaps").read_text())
             sizes = {
                 name: sum(map(int, re.findall(rf"^{name}: +(\d+)", "".join(maps), re.M))) // 1024
@@ -145,11 +150,6 @@ async def _memory(folder: Path, mail: list[Sample]) -> None:
             }
             if maps:
                 print(f"a detection process maps, in MB: {sizes}")
-
-
-def _children() -> list[str]:
-    tasks = Path("/proc/self/task").glob("*/children")
-    return [child for task in tasks for child in task.read_text().split()]
 
 
 def _imitations(texts: dict[str, list[str]], count: int, chance: random.Random) -> Iterator[str]:

@@ -7,12 +7,22 @@ mode: enforce
 # Our own domains, subdomains included. Every other recipient is outside.
 internal: []
 
+# Outside, too, but lines below can name them as `partner` and `webmail`.
+partners: []
+webmail: [gmail.com, googlemail.com, mail.google.com, outlook.com, hotmail.com, live.com, yahoo.com,
+          icloud.com, aol.com, proton.me, protonmail.com, gmx.com, yandex.com, qq.com, foxmail.com,
+          163.com, 126.com, yeah.net, sina.com, sina.cn, sohu.com, 139.com, 189.cn, aliyun.com]
+
+# Senders, by address, domain or proxy user name, such as {finance: [li@example.com, wei]}.
+groups: {}
+
 # Mildest first. Rules and markings name these.
 levels: [public, ordinary, core]
 
 # For each finding and recipient the first line that matches wins, and with none the finding is
 # flagged. The strictest result is the message's: allow, flag, hold, block.
-# A line may test detector, rule, level, to (internal or outside) and min_score.
+# A line may test detector, rule, level, min_score, message_level, channel (mail, web or file),
+# from (a group, address or domain) and to (internal, outside, partner, webmail, an address or domain).
 actions:
   - {detector: [stego, flows], action: flag}
   - {to: internal, action: allow}
@@ -21,6 +31,11 @@ actions:
   # - {rule: deal, min_score: 0.9, action: block}
   - {detector: [markings, identifiers, registered], level: core, action: block}
   - {level: [core, ordinary], min_score: 0.9, action: hold}
+
+# Each eases an action until the end of its last day. It tests what a line above can, or names gaps.
+exceptions:
+# - {id: audit-2027, owner: li@example.com, expires: 2027-03-31, from: finance, to: auditor.example}
+# - {id: bank-zips, owner: li@example.com, expires: 2027-12-31, to: bank.example, gap: encrypted}
 
 # A gap is anything that could not be read or checked. If the message goes outside, the first line
 # here that matches gives the gap's action, and with none it is `unread`. `outgate check` prints the
@@ -66,6 +81,9 @@ detectors:
   levels:                  # does nothing until `outgate train levels` has made a model
     enabled: true
     threshold: 0.5         # 0.5 lies at the rate of false alarms that the model was trained for
+  hidden:                  # payloads among the characters, and invisible text
+    enabled: true
+    level:                 # by default the one above the mildest
 
 # Past a limit the answer is a gap. Nothing is cut short in silence.
 limits:
@@ -83,7 +101,7 @@ limits:
 
 # ---- The rest is read at start-up. Relative paths start from this folder. ----
 
-# Keys and level models. Keep it private, and back it up.
+# Keys, models, indexes and the audit store. Keep it private, and back it up.
 state: state
 
 # auto, cpu or cuda. With cuda, start-up stops if no GPU can be used.
@@ -110,6 +128,8 @@ stream:
     decisions: outgate.decisions
     audit: outgate.audit
     rejected: outgate.rejected
+    requests: outgate.requests
+    replies: outgate.replies
   in_flight: 64            # events that a worker inspects at once
   session_seconds: 10      # until a silent worker's events go to the others
   tls:
@@ -118,3 +138,32 @@ stream:
     # certificate: client.pem
     # key: client.key
   # sasl: {mechanism: SCRAM-SHA-512, username: outgate, password_file: kafka-password}
+
+# `outgate serve`. An address is HOST:PORT, or a port on loopback. Its options take the place of these.
+serve:
+  http:                    # the console, the API and metrics; 8080 if no edge at all is named
+  milter:
+  icap:
+  clients: [127.0.0.0/8, "::1"]    # the Postfix and Squid hosts that may use the milter and ICAP
+  # Where our own mail comes from. Mail to us from elsewhere is inbound, and passes at once.
+  own_networks: [127.0.0.0/8, "::1", 10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16, "fc00::/7"]
+  in_flight: 128           # messages at once; more are told to try again
+  wait_seconds: 280        # for a verdict; keep it under Postfix's milter_content_timeout
+  contact:                 # whom a sender should ask, such as security@example.com
+  # tls: {certificate: console.pem, key: console.key}
+
+audit:
+  database:                # SQLite in the state folder, or postgresql://outgate@db.example.com/outgate
+  password_file:
+  ca:                      # verify PostgreSQL's certificate against this
+  writer: true             # false on every host but one
+  keep_days: 365
+  copy_days: 180           # encrypted copies of flagged, held and blocked messages; 0 keeps none
+  hold_hours: 72           # then mail that no one has reviewed is returned to its sender
+
+notices:
+  smtp:                    # HOST:PORT of our relay; without it no notice is mailed
+  sender:                  # such as outgate@example.com
+  reviewers: []            # who is mailed when something is held
+  webhook:                 # a URL that is posted the same, and each outcome
+  console:                 # the console's URL, for links

@@ -38,6 +38,8 @@ class Role(_ByValue):
     METADATA = "metadata"
     ROUTING = "routing"
     """Mail headers that hold addresses and traces. They have no sentences."""
+    FIELDS = "fields"
+    """The values of a web request that a program wrote. They have no sentences."""
 
 
 class Reason(_ByValue):
@@ -132,7 +134,7 @@ class Part:
         than `most_sentences` will not be scored, so it is cut no further than shows that.
         """
         view = normalise(seen or text)
-        sentences = () if role is Role.ROUTING else split_sentences(view.text)
+        sentences = () if role in (Role.ROUTING, Role.FIELDS) else split_sentences(view.text)
         enough = None if most_sentences is None else most_sentences + 1
         return cls(name, role, text, view, tuple(islice(sentences, enough)), places)
 
@@ -166,11 +168,21 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Attachment:
+    """A file as it was attached or uploaded."""
+
+    name: str
+    size: int
+    sha256: str
+
+
+@dataclass(frozen=True)
 class Document:
     parts: tuple[Part, ...] = ()
     gaps: tuple[Gap, ...] = ()
     pictures: tuple[Picture, ...] = ()
     """Each has become a part or a gap before any detector sees the document."""
+    attachments: tuple[Attachment, ...] = ()
 
     @property
     def sentence_count(self) -> int:

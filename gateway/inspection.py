@@ -2,22 +2,27 @@
 
 import asyncio
 import contextlib
+import hashlib
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Self, TypeVar
+from datetime import UTC, date, datetime
+from typing import Protocol, Self, TypeVar
 
+import orjson
 import structlog
 
+from gateway.detectors.lessons import is_excused, with_counterexamples
 from gateway.detectors.levels.results import scores_by_level, stretches_in
 from gateway.detectors.registered.store import Edition, Register
 from gateway.detectors.rules.compiled import compile_rules, texts_of
 from gateway.detectors.rules.evidence import Evidence
 from gateway.detectors.rules.lines import lines_of
 from gateway.document import Document, Gap, Reason
+from gateway.feedback import Allowed, Feedback
 from gateway.inference.encoded import Encoded
 from gateway.inference.levels.store import LevelStore
-from gateway.message import Message
-from gateway.policy.deciding import decide
+from gateway.message import Kind, Message
+from gateway.policy.deciding import MOST_LISTED, decide
 from gateway.policy.deployment import Deployment
 from gateway.policy.loading import Configuration
 from gateway.policy.schema import Policy
@@ -27,7 +32,7 @@ from gateway.processes.lanes import Lanes
 from gateway.processes.readers import Readers
 from gateway.reading.limits import Limits, OverLimitError
 from gateway.snapshot import Exact, Models, Needs, Snapshot
-from gateway.verdict import Finding, Verdict
+from gateway.verdict import LOWEST_SCORE_KEPT, Action, Finding, Score, Verdict
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -39,6 +44,16 @@ _CHARACTERS_A_SENTENCE = 5000
 """Searching this much text costs about as much as encoding one sentence."""
 
 log = structlog.get_logger()
+
+
+class Judge(Protocol):
+    """An inspector, or a stand-in for one that is elsewhere."""
+
+    snapshot: Snapshot
+
+    async def compile(self, configuration: Configuration) -> Snapshot: ...
+
+    async def inspect(self, message: Message) -> Verdict: ...
 
 
 class Inspector:
@@ -71,10 +86,11 @@ class Inspector:
         finally:
             await asyncio.gather(inspector._readers.stop(), inspector._lanes.stop())
 
-    async def warm(self) -> None:
+    async def warm(self, *, for_awaited: bool = False) -> None:
         """Starts every process now. Otherwise each is started when it is first needed."""
         await asyncio.gather(
-            self._readers.warm(), self._lanes.on_each(detection.load, self.snapshot)
+            self._readers.warm(for_awaited=for_awaited),
+            self._lanes.on_each(detection.load, self.snapshot),
         )
 
     async def compile(self, configuration: Configuration) -> Snapshot:
@@ -89,7 +105,10 @@ class Inspector:
         models = self._models[needs]
         if models.levels:
             models.levels.require_levels(policy.levels)
-        exact = Exact(await asyncio.to_thread(self._registered, policy), rulebook.terms)
+        lessons = await asyncio.to_thread(Feedback(self._deployment.state).lessons)
+        rulebook = with_counterexamples(rulebook, lessons)
+        allowed = Allowed.of(lessons, policy.detectors.identifiers.allow)
+        exact = Exact(await asyncio.to_thread(self._registered, policy), allowed, rulebook.terms)
         if not policy.detectors.rules.enabled:
             return Snapshot.of(policy, (), models, exact)
         texts = texts_of(rulebook)
@@ -102,20 +121,12 @@ class Inspector:
     async def inspect(self, message: Message, snapshot: Snapshot | None = None) -> Verdict:
         """Never raises: whatever goes wrong becomes a gap."""
         snapshot = snapshot or self.snapshot
-        scores = None
         try:
             document = await self._readers.read(message, snapshot.policy.limits)
-            findings, gaps, scores = await self._detect(message, document, snapshot)
+            return await self._judge(message, document, snapshot)
         except Exception as error:
             log.error("inspection failed", id=message.id, error=type(error).__name__)
-            findings, gaps = [], [Gap.whole(message.name, Reason.FAILED, type(error).__name__)]
-        verdict = decide(message, findings, gaps, snapshot.policy, snapshot.versions)
-        return replace(verdict, level_scores=scores)
-
-    def unread(self, message: Message, reason: Reason, detail: str) -> Verdict:
-        """The verdict on a message whose content never arrived."""
-        gap = Gap.whole(message.name, reason, detail)
-        return decide(message, [], [gap], self.snapshot.policy, self.snapshot.versions)
+            return unread(message, Reason.FAILED, type(error).__name__, snapshot)
 
     async def weigh(self, message: Message) -> tuple[list[Evidence], list[Gap]]:
         """The evidence for each rule, above the threshold or not."""
@@ -138,9 +149,7 @@ class Inspector:
         self._edition = edition
         return edition
 
-    async def _detect(
-        self, message: Message, document: Document, snapshot: Snapshot
-    ) -> tuple[list[Finding], list[Gap], dict[str, float] | None]:
+    async def _judge(self, message: Message, document: Document, snapshot: Snapshot) -> Verdict:
         cost = 1 + sum(len(part.text) for part in document.parts) // _CHARACTERS_A_SENTENCE
         whole = [((document, message.envelope), cost)]
         affordable, model = _within_sentence_limit(document, snapshot), snapshot.models.levels
@@ -155,17 +164,34 @@ class Inspector:
                 snapshot,
             ),
         )
-        scored += [finding for each in graded for finding in each.findings]
+        for each in graded:
+            scored += [each.score, *each.findings]
         # Slices and stretches overlap, so one place may be found twice.
         best = {
             (finding.detector, finding.rule, finding.level, finding.part, finding.span): finding
             for finding in sorted(scored, key=lambda finding: finding.score)
+            if isinstance(finding, Finding)
         }
         gaps = [*document.gaps, *affordable.gaps, *exact_gaps, *scored_gaps, *graded_gaps]
         # Text that was not read is not known to be public.
         unknown = gaps and not any(each.findings for each in graded) and (graded_gaps or not graded)
         scores = scores_by_level(graded, model.manifest.labels) if model and not unknown else None
-        return [*exact, *best.values()], gaps, scores
+        findings = [
+            finding
+            for finding in (*exact, *best.values())
+            if not is_excused(finding, document, message.envelope, snapshot.exact.allowed)
+        ]
+        verdict = decide(message, findings, gaps, snapshot.policy, snapshot.versions, today())
+        is_held = verdict.chosen is Action.HOLD
+        return replace(
+            verdict,
+            level_scores=scores,
+            scores=_best_scores(scored),
+            attachments=document.attachments,
+            fingerprint=await asyncio.to_thread(_fingerprint, message, document, findings, gaps)
+            if is_held
+            else "",
+        )
 
     async def _run(
         self,
@@ -175,7 +201,9 @@ class Inspector:
         snapshot: Snapshot,
     ) -> tuple[list[Result], list[Gap]]:
         seconds = snapshot.policy.limits.detect_seconds
-        by_piece, failure = await self._lanes.run(task, snapshot, pieces, seconds)
+        by_piece, failure = await self._lanes.run(
+            task, snapshot, pieces, seconds, is_awaited=message.is_awaited
+        )
         results = [result for of_piece in by_piece for result in of_piece]
         if failure is None:
             return results, []
@@ -192,6 +220,41 @@ class Inspector:
             raise CallFailedError(failure.reason, f"The rules could not be compiled: {failure}")
         for group, encoded in zip(groups, results, strict=True):
             self._encoded |= {text: encoded[[row]] for row, text in enumerate(group)}
+
+
+def unread(message: Message, reason: Reason, detail: str, snapshot: Snapshot) -> Verdict:
+    """The verdict on a message whose content was never inspected."""
+    gap = Gap.whole(message.name, reason, detail)
+    return decide(message, [], [gap], snapshot.policy, snapshot.versions, today())
+
+
+def today() -> date:
+    return datetime.now(UTC).astimezone().date()
+
+
+def _best_scores(results: Iterable[Finding | Score]) -> tuple[Score, ...]:
+    scores = (each for each in results if isinstance(each, Score))
+    best: dict[tuple[str, str, str | None], Score] = {}
+    for each in sorted(scores, key=lambda each: (-each.score, each.rule)):
+        if each.score >= LOWEST_SCORE_KEPT:
+            best.setdefault((each.detector, each.rule, each.level), each)
+    return tuple(best.values())[:MOST_LISTED]
+
+
+def _fingerprint(
+    message: Message, document: Document, findings: list[Finding], gaps: list[Gap]
+) -> str:
+    """Of a web request's files and the text that its evidence is in: a browser never sends the
+    rest the same way twice. Of anything else, every byte.
+    """
+    files = tuple(each.name for each in document.attachments)
+    if message.kind is not Kind.REQUEST or not all(gap.part.startswith(files) for gap in gaps):
+        return hashlib.sha256(message.content).hexdigest()
+    named = {each.part for each in findings}
+    digest = hashlib.sha256(orjson.dumps([document.attachments, len(gaps)]))
+    for part in document.parts:
+        digest.update(part.view.text.encode() if part.name in named else b"")
+    return digest.hexdigest()
 
 
 def _needs(policy: Policy, deployment: Deployment) -> Needs:

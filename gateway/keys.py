@@ -66,17 +66,21 @@ class Keyring:
 
     def seal(self, plain: bytes, context: str) -> str:
         """`context` is the id of the record, so that a value cannot be moved to another."""
+        return as_text(self.seal_bytes(plain, context))
+
+    def seal_bytes(self, plain: bytes, context: str) -> bytes:
         salt = os.urandom(_SALT_BYTES)
         sealed = self._cipher(self.current, salt).encrypt(_NONCE, plain, context.encode())
-        return f"{_PREFIX}:{self.current}:{base64.b64encode(salt + sealed).decode()}"
+        return b"".join((f"{_PREFIX}:{self.current}:".encode(), salt, sealed))
 
-    def unseal(self, token: str, context: str) -> bytes:
+    def unseal(self, token: str | bytes, context: str) -> bytes:
         try:
-            prefix, key_id, encoded = token.split(":")
-            data = base64.b64decode(encoded)
-            if prefix != _PREFIX or key_id not in self.keys:
+            prefix, key_id, data = (as_bytes(token) if isinstance(token, str) else token).split(
+                b":", 2
+            )
+            if prefix.decode() != _PREFIX or key_id.decode() not in self.keys:
                 raise OutgateError("it was sealed with a key that this gateway does not have")
-            cipher = self._cipher(key_id, data[:_SALT_BYTES])
+            cipher = self._cipher(key_id.decode(), data[:_SALT_BYTES])
             return cipher.decrypt(_NONCE, data[_SALT_BYTES:], context.encode())
         except (ValueError, InvalidTag):
             raise OutgateError("it was changed after it was sealed") from None
@@ -87,6 +91,16 @@ class Keyring:
 
     def _cipher(self, key_id: str, salt: bytes) -> AESGCM:
         return AESGCM(HKDF(SHA256(), 32, salt, b"outgate seal").derive(self.keys[key_id]))
+
+
+def as_text(sealed: bytes) -> str:
+    prefix, key_id, data = sealed.split(b":", 2)
+    return b":".join((prefix, key_id, base64.b64encode(data))).decode()
+
+
+def as_bytes(sealed: str) -> bytes:
+    prefix, key_id, encoded = sealed.encode().split(b":")
+    return b":".join((prefix, key_id, base64.b64decode(encoded)))
 
 
 def _key_id(key: bytes) -> str:

@@ -7,6 +7,8 @@ from enum import StrEnum
 class Kind(StrEnum):
     MAIL = "mail"
     FILE = "file"
+    REQUEST = "request"
+    """A web request, as HTTP/1.1 would send it."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Envelope:
     channel: str | None = None
     client: str | None = None
     queue_id: str | None = None
+    relay: str | None = None
+    """The mail server whose queue that is."""
 
 
 @dataclass(frozen=True)
@@ -31,3 +35,5 @@ class Message:
     """How verdicts refer to the message, such as a path on disk. It is not inspected."""
     envelope: Envelope
     content: bytes = field(repr=False)
+    is_awaited: bool = False
+    """Someone is waiting for it, so it goes before any backlog."""

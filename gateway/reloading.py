@@ -14,8 +14,9 @@ import structlog
 
 from gateway.detectors.registered.store import Register
 from gateway.errors import OutgateError, unexpected
+from gateway.feedback import Feedback
 from gateway.inference.store import NOUNS, ModelStore
-from gateway.inspection import Inspector
+from gateway.inspection import Judge
 from gateway.policy.loading import Configuration, Sources, parse_sources, read_sources
 from gateway.snapshot import Snapshot
 
@@ -33,12 +34,14 @@ class PolicyEvent:
     """The one in force afterwards."""
     previous: Snapshot | None = None
     reason: str = ""
+    sources: Sources | None = None
+    """The files that the snapshot was made from."""
 
 
 Audit = Callable[[PolicyEvent], Coroutine[None, None, None]]
 
 
-async def follow(configuration: Configuration, inspector: Inspector, audit: Audit) -> None:
+async def follow(configuration: Configuration, inspector: Judge, audit: Audit) -> None:
     """Runs until cancelled."""
     async with asyncio.TaskGroup() as tasks:
         # An audit record is never cancelled with the edit that caused it.
@@ -73,6 +76,7 @@ def _in_use(state: Path) -> list[str | None]:
     for version_of in (
         *(ModelStore(state, kind).in_use for kind in NOUNS),
         Register(state).version,
+        Feedback(state).version,
     ):
         try:
             versions.append(version_of())
@@ -90,12 +94,12 @@ def _read(folder: Path) -> Sources | str:
 
 class _Reload:
     def __init__(
-        self, started: Configuration, inspector: Inspector, audit: Callable[[PolicyEvent], object]
+        self, started: Configuration, inspector: Judge, audit: Callable[[PolicyEvent], object]
     ) -> None:
         self._deployment = started.deployment
         self._inspector = inspector
         self._audit = audit
-        self._last_good = inspector.snapshot
+        self._last_good = inspector.snapshot, started.sources
 
     async def parse(self, sources: Sources | str) -> Configuration | None:
         try:
@@ -109,9 +113,9 @@ class _Reload:
     async def apply(self, configuration: Configuration) -> None:
         try:
             await self._apply(configuration)
-            self._last_good = self._inspector.snapshot
+            self._last_good = self._inspector.snapshot, configuration.sources
         except Exception as error:
-            self._install(self._last_good)  # Part of the edit may be in force already.
+            self._install(*self._last_good)  # Part of the edit may be in force already.
             self._refuse(error)
 
     def _refuse(self, error: Exception) -> None:
@@ -129,8 +133,8 @@ class _Reload:
         try:
             await asyncio.wait([compiling], timeout=_PATIENCE_SECONDS)
             if not compiling.done() and (interim := self._with_old_rules(configuration)):
-                self._install(interim)
-            self._install(await compiling)
+                self._install(interim, configuration.sources)
+            self._install(await compiling, configuration.sources)
         finally:
             compiling.cancel()
 
@@ -152,9 +156,9 @@ class _Reload:
             policy.model_copy(update={"detectors": detectors}), rules, models, old.exact
         )
 
-    def _install(self, snapshot: Snapshot) -> None:
+    def _install(self, snapshot: Snapshot, sources: Sources) -> None:
         previous, self._inspector.snapshot = self._inspector.snapshot, snapshot
         if snapshot != previous:
             models = snapshot.versions.models
             log.info("policy changed", policy=snapshot.version, previous=previous.version, **models)
-            self._audit(PolicyEvent("changed", snapshot, previous))
+            self._audit(PolicyEvent("changed", snapshot, previous, sources=sources))

@@ -36,10 +36,14 @@ def beside_policy(path: Path, info: ValidationInfo) -> Path:
     return folder / os.path.expanduser(path)  # noqa: PTH111 (Path's raises for an unknown user)
 
 
+Key = TypeVar("Key")
 Item = TypeVar("Item")
 
 Several = Annotated[tuple[Item, ...], BeforeValidator(_as_list)]
 """A list, or one item written without the brackets."""
+
+Table = Annotated[dict[Key, Item], BeforeValidator(lambda value: value or {})]
+"""A mapping, which may be left empty."""
 
 Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_fraction)]
 Count = Annotated[int, Field(gt=0), BeforeValidator(_not_boolean)]

@@ -9,6 +9,7 @@ import orjson
 
 from gateway.detectors.registered.store import Edition
 from gateway.detectors.rules.compiled import CompiledRule
+from gateway.feedback import Allowed
 from gateway.inference.folder import ModelFolder
 from gateway.inference.levels.store import LevelFolder
 from gateway.policy.schema import Policy
@@ -49,6 +50,7 @@ class Exact:
     """What the organisation has listed or registered."""
 
     registered: Edition | None = None
+    allowed: Allowed = field(default=Allowed(), repr=False)
     terms: tuple[TermList, ...] = field(default=(), compare=False, repr=False)
 
     @property
@@ -76,6 +78,7 @@ class Snapshot:
             policy.model_dump(mode="json"),
             [[rule.rule.model_dump(), rule.line.model_dump()] for rule in rules],
             [listed.model_dump() for listed in exact.terms],
+            sorted(exact.allowed.digests),
         ]
         version = hashlib.sha256(orjson.dumps(values)).hexdigest()[:12]
         return cls(version, models, exact, policy, rules)

@@ -5,11 +5,12 @@ from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Self
 
-from gateway.document import Gap, Part
+from gateway.document import Attachment, Gap, Part
 from gateway.text.excerpts import excerpt, lead_up
 from gateway.text.view import Span
 
 FORMAT = 1
+LOWEST_SCORE_KEPT = 0.1
 
 
 class Action(StrEnum):
@@ -71,6 +72,16 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Score:
+    """A model's best for one rule, whether or not it reached the threshold."""
+
+    detector: str
+    rule: str
+    level: str | None
+    score: float
+
+
+@dataclass(frozen=True)
 class Versions:
     policy: str
     models: Mapping[str, str]
@@ -90,6 +101,14 @@ class Verdict:
     omitted: int = 0
     """Findings and gaps that counted towards the action, and are not listed."""
     level_scores: Mapping[str, float] | None = None
+    is_by_gap: bool = False
+    """A gap called for a stricter action than any finding did."""
+    exceptions: tuple[str, ...] = ()
+    """Those of the policy that eased an action."""
+    scores: tuple[Score, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+    fingerprint: str = field(default="", repr=False)
+    """The same when a held upload is sent again, whatever the browser wraps it in."""
 
     @property
     def action(self) -> Action:
@@ -111,5 +130,7 @@ class Verdict:
             ],
             "gaps": [asdict(gap) for gap in self.gaps],
             **({"omitted": self.omitted} if self.omitted else {}),
+            **({"decided_by": "gap"} if self.is_by_gap else {}),
+            **({"exceptions": self.exceptions} if self.exceptions else {}),
             "versions": asdict(self.versions),
         }

@@ -1,26 +1,47 @@
 """Audit records. They hold no message text in clear, and no input can make one too large."""
 
+import hashlib
+import re
 import socket
 import uuid
+import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+import orjson
+
 from gateway.keys import Keyring
-from gateway.message import Message
+from gateway.message import Kind, Message
+from gateway.policy.loading import CALIBRATION_FILE, POLICY_FILE, RULEBOOK_FILE, Sources
+from gateway.reading.charsets import decode
 from gateway.reloading import PolicyEvent
 from gateway.snapshot import Snapshot
 from gateway.text.values.search import masked
-from gateway.verdict import Verdict
+from gateway.verdict import Action, Verdict
 
 FORMAT = 1
 _MOST_LISTED = 200
 _LONGEST_ADDRESS = 320
 _LONGEST_REASON = 4000
+_LONGEST_HEADERS = 2**18
+_LARGEST_TEXT = 400_000
+_MESSAGE_ID = re.compile(rb"^message-id:\s{0,80}([!-~]{1,300})", re.IGNORECASE | re.MULTILINE)
+_AUTOMATIC = re.compile(
+    rb"^(?:auto-submitted: *auto|precedence: *(?:bulk|junk|list))", re.IGNORECASE | re.MULTILINE
+)
 _UNTOLD = {"detectors.identifiers.allow"}
 
 Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Entry:
+    record: Record
+    copy: bytes | None = field(default=None, repr=False)
+    """The message, sealed."""
+    subject: int | None = None
 
 
 def sealed(verdict: Verdict, keys: Keyring) -> Record:
@@ -28,20 +49,53 @@ def sealed(verdict: Verdict, keys: Keyring) -> Record:
     return verdict.to_json(lambda excerpt: keys.seal(excerpt.encode(), verdict.id))
 
 
-def decision_record(decision: Record, message: Message | None, **facts: object) -> Record:
-    """`message` is None for an event that could not be parsed."""
-    record = decision | _stamp("decision", decision["id"]) | facts
-    if message is None:
-        return record
-    recipients = message.envelope.recipients
-    listed = [address[:_LONGEST_ADDRESS] for address in recipients[:_MOST_LISTED]]
-    envelope = asdict(message.envelope) | {"recipients": listed, "recipient_count": len(recipients)}
-    return record | {"kind": message.kind, "name": masked(message.name)} | envelope
+def decision_entry(
+    verdict: Verdict, message: Message, keys: Keyring, keeps_copy: bool, facts: Record
+) -> Entry:
+    """It hashes and compresses the content, so the event loop calls it in a thread."""
+    record = _decision_record(verdict, message, keys) | facts
+    if not (keeps_copy and message.content) or verdict.chosen is Action.ALLOW:
+        return Entry(record)
+    return Entry(record, keys.seal_bytes(zlib.compress(message.content, 1), verdict.id))
 
 
-def policy_record(event: PolicyEvent) -> Record:
+def _decision_record(verdict: Verdict, message: Message, keys: Keyring) -> Record:
+    record = sealed(verdict, keys) | _stamp("decision", verdict.id)
+    if verdict.chosen is Action.ALLOW:  # Nothing of an allowed message's content is kept.
+        record["findings"] = [finding | {"excerpt": ""} for finding in record["findings"]]
+    content, recipients = message.content, message.envelope.recipients
+    was_read = bool(content) or not verdict.gaps
+    attachments = verdict.attachments
+    return (
+        record
+        | asdict(message.envelope)
+        | {
+            "kind": message.kind,
+            "name": masked(message.name),
+            "sha256": hashlib.sha256(content).hexdigest() if was_read else None,
+            "size": len(content) if was_read else None,
+            "recipients": [address[:_LONGEST_ADDRESS] for address in recipients[:_MOST_LISTED]],
+            "recipient_count": len(recipients),
+            "attachments": [
+                asdict(each) | {"name": masked(each.name)} for each in attachments[:_MOST_LISTED]
+            ],
+            "attachment_count": len(attachments),
+            "scores": list(map(asdict, verdict.scores)),
+        }
+        | (_from_headers(content) if message.kind is Kind.MAIL else {})
+    )
+
+
+def action_record(event: str, by: str, **facts: object) -> Record:
+    """Of something that a person, an agent or the clock did."""
+    return _stamp("action", f"action-{uuid.uuid4()}") | {"event": event, "by": by} | facts
+
+
+def policy_record(event: PolicyEvent, keys: Keyring) -> Record:
     record = _stamp("policy", f"policy-{uuid.uuid4()}")
     record |= {"event": event.what, "versions": asdict(event.snapshot.versions)}
+    if event.sources:
+        record |= _sealed_text(event.sources, event.snapshot.version, keys)
     if event.previous:
         changes = list(_changes(event.previous, event.snapshot))
         record |= {
@@ -52,12 +106,34 @@ def policy_record(event: PolicyEvent) -> Record:
     return record | ({"reason": event.reason[:_LONGEST_REASON]} if event.reason else {})
 
 
+def _from_headers(mail: bytes) -> Record:
+    headers = re.split(rb"\n\r?\n", mail[:_LONGEST_HEADERS], maxsplit=1)[0]
+    found = _MESSAGE_ID.search(headers)
+    return {
+        "message_id": found and found[1].decode(),
+        "automatic": bool(_AUTOMATIC.search(headers)),
+    }
+
+
+def _sealed_text(sources: Sources, version: str, keys: Keyring) -> Record:
+    """A rule's wording may itself be secret. Files too large for a record are left out."""
+    files = {
+        POLICY_FILE: sources.policy,
+        RULEBOOK_FILE: sources.rulebook,
+        CALIBRATION_FILE: sources.calibration,
+    }
+    texts = {name: decode(data, "utf-8") for name, data in files.items() if data}
+    while len(packed := zlib.compress(orjson.dumps(texts))) > _LARGEST_TEXT:
+        texts.popitem()
+    return {"text": keys.seal(packed, version)}
+
+
 def _stamp(kind: str, record_id: str) -> Record:
     return {
         "version": FORMAT,
         "type": kind,
         "id": record_id,
-        "time": datetime.now(UTC),
+        "time": datetime.now(UTC).isoformat(),
         "host": socket.gethostname(),
     }
 

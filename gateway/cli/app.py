@@ -6,16 +6,22 @@ import sys
 import typer
 
 from gateway.cli import (
+    accounts,
+    agent,
+    audit,
     calibrate,
     check,
     decisions,
     explain,
+    holds,
     init,
     models,
     register,
     replay,
     scan,
+    serve,
     text,
+    tokens,
     worker,
 )
 from gateway.cli.options import USAGE_ERROR
@@ -36,6 +42,8 @@ for command in (
     text.text,
     explain.explain,
     calibrate.calibrate,
+    serve.serve,
+    agent.agent,
     worker.worker,
     decisions.decisions,
     replay.replay,
@@ -46,6 +54,10 @@ train = typer.Typer(help="Train a model on your own documents or mail.", no_args
 train.command()(levels.levels)
 app.add_typer(train, name="train")
 app.add_typer(register.app, name="register")
+app.add_typer(holds.app, name="holds")
+app.add_typer(audit.app, name="audit")
+app.add_typer(accounts.app, name="accounts")
+app.add_typer(tokens.app, name="tokens")
 app.add_typer(models.app, name="models")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +12,7 @@ import typer
 from gateway.errors import OutgateError
 
 if TYPE_CHECKING:
+    from gateway.audit.store import Store
     from gateway.keys import Keyring
     from gateway.policy.deployment import Stream
     from gateway.policy.loading import Configuration
@@ -57,6 +59,9 @@ Since = Annotated[
     datetime | None,
     typer.Option(parser=_moment, metavar="TIME", help="Start at this time. Local, unless zoned."),
 ]
+Until = Annotated[
+    datetime | None, typer.Option(parser=_moment, metavar="TIME", help="Stop at this time.")
+]
 Offset = Annotated[int | None, typer.Option(min=0, help="Start at this offset.")]
 Partition = Annotated[int | None, typer.Option(min=0, help="Read this partition only.")]
 
@@ -91,3 +96,22 @@ def required_keys(configuration: Configuration) -> Keyring:
             "and give --config DIR."
         )
     return Keyring.load(configuration.deployment.state)
+
+
+def opened_store(config: Path | None) -> Store:
+    from gateway.audit.store import Store
+    from gateway.policy.loading import load_configuration
+
+    configuration = load_configuration(config)
+    if not configuration.deployment.audit.writer:
+        raise OutgateError(
+            "audit.writer is false here. Run this on the host that writes the store."
+        )
+    return Store(configuration.deployment, required_keys(configuration))
+
+
+def operator() -> str:
+    """Who is at the command line, as the audit store names them."""
+    import getpass
+
+    return f"{os.environ.get('SUDO_USER') or getpass.getuser()} (command line)"

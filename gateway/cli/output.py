@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import orjson
@@ -39,6 +39,21 @@ def print_table(headings: Iterable[str], rows: Iterable[Iterable[str | Text]]) -
         table.add_row(*(cell if isinstance(cell, Text) else Text(printable(cell)) for cell in row))
     if table.row_count:
         console().print(table)
+
+
+def print_rows(rows: Sequence[Json], if_none: str, *, as_json: bool) -> None:
+    """A table whose headings are the rows' keys."""
+    if as_json:
+        for row in rows:
+            print_json(row)
+    elif rows:
+        print_table(map(str.capitalize, rows[0]), (map(_cell, row.values()) for row in rows))
+    else:
+        print(if_none)
+
+
+def _cell(value: object) -> str:
+    return ", ".join(value) if isinstance(value, list | tuple) else str(value or "")
 
 
 def counted(number: int, noun: str) -> str:

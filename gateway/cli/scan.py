@@ -40,7 +40,7 @@ def scan(
     from gateway.cli.batch import Loaded, over_sources
     from gateway.cli.output import VerdictReport
     from gateway.cli.sources import find_sources
-    from gateway.inspection import Inspector
+    from gateway.inspection import Inspector, unread
     from gateway.message import Envelope
     from gateway.policy.loading import load_configuration
     from gateway.stream.events import record_event
@@ -62,7 +62,7 @@ def scan(
             async def judge(loaded: Loaded) -> Verdict:
                 message, gap = loaded
                 if gap:
-                    return inspector.unread(message, gap.reason, gap.detail)
+                    return unread(message, gap.reason, gap.detail, inspector.snapshot)
                 return await inspector.inspect(message)
 
             limits = configuration.policy.limits

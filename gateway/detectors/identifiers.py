@@ -1,7 +1,7 @@
 """Identifiers and credentials. How many distinct ones a message holds sets their level."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Container, Iterator, Sequence
 from itertools import islice
 
 from gateway.document import Document, Part, Role
@@ -30,7 +30,7 @@ _NOUNS: dict[Kind, str] = {
 
 class Identifiers:
     def __init__(
-        self, settings: IdentifierSettings, levels: Sequence[str], allowed: Set[str]
+        self, settings: IdentifierSettings, levels: Sequence[str], allowed: Container[str]
     ) -> None:
         """`allowed` are squeezed values, which are not counted."""
         self._steps = settings.steps(levels)
@@ -44,7 +44,7 @@ class Identifiers:
         distinct: dict[Kind, dict[str, tuple[Part, Value]]] = defaultdict(dict)
         for part in document.parts:
             for value in find_values(part.view.text, is_routing=part.role is Role.ROUTING):
-                if not self._allowed or squeeze(value.plain) not in self._allowed:
+                if squeeze(value.plain) not in self._allowed:
                     distinct[value.kind].setdefault(value.plain, (part, value))
         for kind, values in distinct.items():
             reached = [level for count, level in self._steps[kind] if len(values) >= count]

@@ -1,12 +1,14 @@
-"""From evidence to an action. Pure: the same evidence and policy always give the same verdict."""
+"""From evidence to an action. Pure: the same evidence, policy and day give the same verdict."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import date
+from functools import cache
 
 from gateway.document import Gap, Media, Reason
-from gateway.message import Envelope, Message
-from gateway.policy.domains import is_internal_address, is_internal_host
-from gateway.policy.schema import ActionRule, Audience, Policy
+from gateway.message import Message
+from gateway.policy.parties import Party, recipients_of, sender_of
+from gateway.policy.schema import Conditions, Exemption, Policy
 from gateway.text.values.search import masked
 from gateway.verdict import Action, Finding, Verdict, Versions
 
@@ -16,18 +18,21 @@ MOST_LISTED = 25
 
 def decide(
     message: Message,
-    findings: Iterable[Finding],
+    findings: Sequence[Finding],
     gaps: Sequence[Gap],
     policy: Policy,
     versions: Versions,
+    today: date,
 ) -> Verdict:
-    audiences = _audiences(message.envelope, policy)
-
-    def action_on(finding: Finding) -> Action:
-        return _strictest(_first_match(finding, audience, policy) for audience in audiences)
-
     def rank_of(level: str | None) -> int:
         return policy.levels.index(level) if level else 0
+
+    level = policy.levels[max((rank_of(finding.level) for finding in findings), default=0)]
+    case = _Case(message, level, policy, today)
+    on_finding, on_gap = cache(case.on_finding), cache(case.on_gap)
+
+    def action_on(finding: Finding) -> Action:
+        return on_finding(finding.detector, finding.rule, finding.level, finding.score)
 
     ranked = sorted(
         findings,
@@ -40,23 +45,21 @@ def decide(
             finding.rule,
         ),
     )
-    actions = [action_on(finding) for finding in ranked[:1]]
-    gaps = sorted(gaps, key=lambda gap: -gap_action(gap.reason, gap.media, policy).severity)
-    actions += [
-        gap_action(gap.reason, gap.media, policy)
-        for gap in gaps
-        if "outside" in audiences or gap.reason is Reason.INVALID
-    ]
+    gaps = sorted(gaps, key=lambda gap: -on_gap(gap.reason, gap.media).severity)
+    by_findings = _strictest(map(action_on, ranked[:1]))
+    by_gaps = _strictest(on_gap(gap.reason, gap.media) for gap in gaps[:1])
     return Verdict(
         id=message.id,
         source=masked(message.source),
-        chosen=_strictest(actions),
+        chosen=_strictest([by_findings, by_gaps]),
         enforced=policy.mode == "enforce",
-        level=policy.levels[max((rank_of(finding.level) for finding in ranked), default=0)],
+        level=level,
         findings=tuple(map(_with_masked_names, ranked[:MOST_LISTED])),
         gaps=tuple(replace(gap, part=masked(gap.part)) for gap in gaps[:MOST_LISTED]),
         versions=versions,
         omitted=len(ranked[MOST_LISTED:]) + len(gaps[MOST_LISTED:]),
+        is_by_gap=by_gaps.severity > by_findings.severity,
+        exceptions=tuple(sorted(case.excepted_by)),
     )
 
 
@@ -71,34 +74,74 @@ def gap_action(reason: Reason, media: Media, policy: Policy) -> Action:
     return _strictest([action, Action.HOLD]) if reason is Reason.INVALID else action
 
 
+def may_stop_internal_mail(policy: Policy) -> bool:
+    for line in policy.actions:
+        if line.action.stops and set(line.to or ["internal"]) - {"outside", "partner", "webmail"}:
+            return True
+        if line.to == ("internal",) and line.model_fields_set == {"to", "action"}:
+            break
+    return False
+
+
+class _Case:
+    """One message before one policy."""
+
+    def __init__(self, message: Message, level: str, policy: Policy, today: date) -> None:
+        sender = sender_of(message.envelope, policy)
+        channel = (message.envelope.channel or message.kind).lower()
+
+        def applies(line: Conditions) -> bool:
+            return (
+                sender.is_among(line.sender)
+                and channel in (line.channel or [channel])
+                and level in (line.message_level or [level])
+            )
+
+        self._policy = policy
+        self._recipients = recipients_of(message.envelope, policy)
+        self._lines = list(filter(applies, policy.actions))
+        self._exemptions = [
+            each for each in policy.exceptions if today <= each.expires and applies(each)
+        ]
+        self.excepted_by: set[str] = set()
+
+    def on_finding(self, detector: str, rule: str, level: str | None, score: float) -> Action:
+        def fits(line: Conditions) -> bool:
+            conditions = ((line.detector, detector), (line.rule, rule), (line.level, level))
+            return score >= line.min_score and all(
+                not wanted or value in wanted for wanted, value in conditions
+            )
+
+        lines = list(filter(fits, self._lines))
+        exemptions = [each for each in self._exemptions if not each.gap and fits(each)]
+        return _strictest(
+            self._eased(
+                next((line.action for line in lines if party.is_among(line.to)), Action.FLAG),
+                party,
+                exemptions,
+            )
+            for party in self._recipients
+        )
+
+    def on_gap(self, reason: Reason, media: Media) -> Action:
+        action = gap_action(reason, media, self._policy)
+        if reason is Reason.INVALID:
+            return action
+        exemptions = [each for each in self._exemptions if reason in each.gap]
+        outside = (party for party in self._recipients if party.is_outside)
+        return _strictest(self._eased(action, party, exemptions) for party in outside)
+
+    def _eased(self, action: Action, party: Party, exemptions: list[Exemption]) -> Action:
+        for each in exemptions:
+            if each.action.severity < action.severity and party.is_among(each.to):
+                self.excepted_by.add(each.id)
+                return each.action
+        return action
+
+
 def _with_masked_names(finding: Finding) -> Finding:
-    return replace(
-        finding, part=masked(finding.part), place=finding.place and masked(finding.place)
-    )
-
-
-def _audiences(envelope: Envelope, policy: Policy) -> set[Audience]:
-    inside = [is_internal_address(address, policy.internal) for address in envelope.recipients]
-    if envelope.destination:
-        inside.append(is_internal_host(envelope.destination, policy.internal))
-    return {"internal" if is_inside else "outside" for is_inside in inside or [False]}
-
-
-def _first_match(finding: Finding, audience: Audience, policy: Policy) -> Action:
-    matching = (line.action for line in policy.actions if _matches(line, finding, audience))
-    return next(matching, Action.FLAG)
-
-
-def _matches(line: ActionRule, finding: Finding, audience: Audience) -> bool:
-    conditions = (
-        (line.detector, finding.detector),
-        (line.rule, finding.rule),
-        (line.level, finding.level),
-        (line.to, audience),
-    )
-    return finding.score >= line.min_score and all(
-        not wanted or value in wanted for wanted, value in conditions
-    )
+    place = finding.place and masked(finding.place)
+    return replace(finding, part=masked(finding.part), place=place)
 
 
 def _strictest(actions: Iterable[Action]) -> Action:

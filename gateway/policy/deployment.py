@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from gateway.policy.schema import AnyCase
+from gateway.policy.serving import Audit, Notices, Serve
 from gateway.settings import Count, LocalPath, Name, Seconds, Settings, Several, beside_policy
 
 
@@ -47,6 +48,8 @@ class Topics(Settings):
     decisions: TopicName = "outgate.decisions"
     audit: TopicName = "outgate.audit"
     rejected: TopicName = "outgate.rejected"
+    requests: TopicName = "outgate.requests"
+    replies: TopicName = "outgate.replies"
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -85,3 +88,6 @@ class Deployment(Settings):
     processes: Processes = Processes()
     blobs: Blobs = Blobs()
     stream: Stream = Stream()
+    serve: Serve = Serve()
+    audit: Audit = Audit()
+    notices: Notices = Notices()

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 _DOMAIN = re.compile(r"[\w-]+(?:\.[\w-]+)*")
 # One plain address, with or without a display name. "%" and "!" route mail on to another domain.
-_ADDRESS = re.compile(r"(?:[^<>@]*<)?[^\s<>@%!,;:]+@([^\s<>@]+)>?")
+_ADDRESS = re.compile(r"(?:[^<>@]*<)?([^\s<>@%!,;:]+)@([^\s<>@]+)>?")
 
 
 def canonical_domain(domain: str) -> str:
@@ -21,23 +21,39 @@ def canonical_domain(domain: str) -> str:
     )
 
 
-def is_internal_address(address: str, internal: Collection[str]) -> bool:
+def domain_of_address(address: str) -> str | None:
     match = _ADDRESS.fullmatch(address.strip())
-    return match is not None and _is_within(match[1], internal)
+    return _domain(match[2]) if match else None
 
 
-def is_internal_host(destination: str, internal: Collection[str]) -> bool:
+def plain_address(address: str) -> str | None:
+    """In lower case, and without a display name."""
+    match = _ADDRESS.fullmatch(address.strip())
+    domain = _domain(match[2]) if match else None
+    return f"{match[1].lower()}@{domain}" if match and domain else None
+
+
+def domain_of_host(destination: str) -> str | None:
     """`destination` is a host, a host and port, or a URL."""
     try:
         url = urlsplit(destination if "://" in destination else f"//{destination}")
     except ValueError:
-        return False
-    return "\\" not in url.netloc and _is_within(url.hostname or "", internal)
+        return None
+    return None if "\\" in url.netloc else _domain(url.hostname or "")
 
 
-def _is_within(domain: str, internal: Collection[str]) -> bool:
+def is_internal_address(address: str, internal: Collection[str]) -> bool:
+    return is_within(domain_of_address(address), internal)
+
+
+def is_within(domain: str | None, domains: Collection[str]) -> bool:
+    return domain is not None and any(
+        domain == own or domain.endswith(f".{own}") for own in domains
+    )
+
+
+def _domain(written: str) -> str | None:
     try:
-        domain = canonical_domain(domain)
+        return canonical_domain(written)
     except ValueError:
-        return False
-    return any(domain == own or domain.endswith(f".{own}") for own in internal)
+        return None

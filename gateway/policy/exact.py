@@ -1,17 +1,18 @@
 """The settings of the detectors whose evidence is exact."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, get_args
+from typing import Annotated, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
+from gateway.document import Channel
 from gateway.policy.terms import Keyword
-from gateway.settings import Count, Name, Settings, Several, Text
+from gateway.settings import Count, Name, Settings, Several, Table, Text
 from gateway.text.normalise import normalise
 from gateway.text.squeezed import squeeze
 from gateway.text.values.value import Kind
 
-Counts = dict[Name, Count]
+Counts = Table[Name, Count]
 """For a level, how many distinct values reach it."""
 
 _DEFAULT_COUNTS: dict[Kind, tuple[int | None, int | None, int | None]] = {
@@ -31,10 +32,6 @@ _DEFAULT_COUNTS: dict[Kind, tuple[int | None, int | None, int | None]] = {
 }
 
 
-def _or_empty(value: Any) -> Any:
-    return value or {}
-
-
 class MarkingLevels(Settings):
     state: Name = "core"
     strict: Name = "core"
@@ -44,8 +41,8 @@ class MarkingLevels(Settings):
 class MarkingSettings(Settings):
     enabled: bool = True
     levels: MarkingLevels = MarkingLevels()
-    own: Annotated[dict[Keyword, Name], BeforeValidator(_or_empty)] = {}
-    labels: Annotated[dict[Keyword, Name], BeforeValidator(_or_empty)] = {}
+    own: Table[Keyword, Name] = {}
+    labels: Table[Keyword, Name] = {}
 
     def named_levels(self) -> Iterator[tuple[list[str], str]]:
         yield from ((["levels", grade], level) for grade, level in self.levels)
@@ -55,9 +52,7 @@ class MarkingSettings(Settings):
 
 class IdentifierSettings(Settings):
     enabled: bool = True
-    counts: Annotated[
-        dict[Kind, Annotated[Counts, BeforeValidator(_or_empty)]], BeforeValidator(_or_empty)
-    ] = {}
+    counts: Table[Kind, Counts] = {}
     allow: Several[Annotated[Text, AfterValidator(lambda text: squeeze(normalise(text).text))]] = (
         Field((), repr=False)
     )
@@ -79,9 +74,16 @@ class RegisteredSettings(Settings):
     """A passage that so many unrelated registered documents share is none of theirs."""
 
 
+class HiddenSettings(Settings):
+    enabled: bool = True
+    level: Name | None = None
+    """By default the one above the mildest."""
+
+
 BUILT_IN_RULES = frozenset(
     (
         *(kind for group in get_args(Kind) for kind in get_args(group)),
         *("document", "records", "own-marking", "sensitivity-label"),
+        *(channel.value for channel in Channel),
     )
 )

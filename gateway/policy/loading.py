@@ -11,6 +11,7 @@ from gateway.policy.deployment import Deployment
 from gateway.policy.exact import BUILT_IN_RULES
 from gateway.policy.rulebook import Rulebook
 from gateway.policy.schema import Policy
+from gateway.policy.serving import Notices
 from gateway.policy.terms import DICTIONARIES
 from gateway.policy.yaml_file import ConfigError, Location, Model, YamlFile
 
@@ -80,6 +81,7 @@ def parse_sources(sources: Sources) -> Configuration:
     rulebook = rulebook_file.parse(Rulebook)
     faults = [policy_file.fault(*fault) for fault in _policy_faults(policy, rulebook)]
     faults += [rulebook_file.fault(*fault) for fault in _rulebook_faults(policy, rulebook)]
+    faults += [policy_file.fault(*fault) for fault in _notice_faults(settings.notices)]
     if faults:
         raise ConfigError("\n".join(faults))
     calibration = Calibration()
@@ -97,20 +99,34 @@ def _policy_faults(policy: Policy, rulebook: Rulebook) -> Iterator[tuple[Locatio
     if len(set(policy.levels)) < len(policy.levels):
         yield ["levels"], "names a level twice"
     rule_ids = {rule.id for _, listed in rulebook for rule in listed} | BUILT_IN_RULES
-    for index, line in enumerate(policy.actions):
-        for level in line.level:
-            yield from _unknown_level(["actions", index, "level"], level, policy)
-        for rule in set(line.rule) - rule_ids:
-            yield ["actions", index, "rule"], f"is {rule}; {RULEBOOK_FILE} has no such rule"
+    for section in ("actions", "exceptions"):
+        for index, line in enumerate(getattr(policy, section)):
+            for name in ("level", "message_level"):
+                for level in getattr(line, name):
+                    yield from _unknown_level([section, index, name], level, policy)
+            for rule in set(line.rule) - rule_ids:
+                yield [section, index, "rule"], f"is {rule}; {RULEBOOK_FILE} has no such rule"
+            for name in set(line.sender) - set(policy.groups):
+                if "." not in name and "@" not in name:
+                    yield [section, index, "from"], f"is {name}; there is no such group"
     vectors = policy.detectors.rules.vectors
     if vectors and not vectors.is_file():
         yield ["detectors", "rules", "vectors"], f"is {vectors}; there is no such file"
     if policy.detectors.markings.enabled:
         for place, level in policy.detectors.markings.named_levels():
             yield from _unknown_level(["detectors", "markings", *place], level, policy)
+    if hidden := policy.detectors.hidden.level:
+        yield from _unknown_level(["detectors", "hidden", "level"], hidden, policy)
     for kind, counts in policy.detectors.identifiers.counts.items():
         for level in counts:
             yield from _unknown_level(["detectors", "identifiers", "counts", kind], level, policy)
+
+
+def _notice_faults(notices: Notices) -> Iterator[tuple[Location, str]]:
+    if notices.reviewers and not notices.smtp:
+        yield ["notices", "reviewers"], "needs notices.smtp, the server to send through"
+    if notices.smtp and not notices.sender:
+        yield ["notices", "smtp"], "needs notices.sender, the address to send from"
 
 
 def _rulebook_faults(policy: Policy, rulebook: Rulebook) -> Iterator[tuple[Location, str]]:

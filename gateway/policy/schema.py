@@ -1,14 +1,21 @@
 """policy.yaml: what is looked for, and what is done about it. All of this reloads live."""
 
-from typing import Annotated, Any, Literal
+import re
+from datetime import date
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from gateway.document import Media, Reason
-from gateway.policy.domains import canonical_domain
-from gateway.policy.exact import IdentifierSettings, MarkingSettings, RegisteredSettings
+from gateway.policy.domains import canonical_domain, plain_address
+from gateway.policy.exact import (
+    HiddenSettings,
+    IdentifierSettings,
+    MarkingSettings,
+    RegisteredSettings,
+)
 from gateway.reading.limits import Limits
-from gateway.settings import Fraction, LocalPath, Name, Settings, Several
+from gateway.settings import Fraction, LocalPath, Name, Settings, Several, Table, Text
 from gateway.verdict import Action
 
 
@@ -24,24 +31,83 @@ AnyCase = BeforeValidator(_lower)
 DetectorName = Literal[
     "markings", "identifiers", "registered", "rules", "levels", "hidden", "stego", "flows"
 ]
-Audience = Literal["internal", "outside"]
 Domain = Annotated[str, AfterValidator(own_domain)]
+AUDIENCES = ("internal", "outside", "partner", "webmail")
+WEBMAIL = (
+    *("gmail.com", "googlemail.com", "mail.google.com", "outlook.com", "hotmail.com", "live.com"),
+    *("yahoo.com", "icloud.com", "aol.com", "proton.me", "protonmail.com", "gmx.com", "yandex.com"),
+    *("qq.com", "foxmail.com", "163.com", "126.com", "yeah.net", "sina.com", "sina.cn", "sohu.com"),
+    *("139.com", "189.cn", "aliyun.com"),
+)
 
 
-class ActionRule(Settings):
-    """A condition that is left out matches everything. One left empty is an error."""
+def _party(value: str) -> str:
+    """An address, a domain, or a name."""
+    value = value.removeprefix("*")
+    if "@" not in value[1:]:
+        return own_domain(value) if value.startswith((".", "@")) else value.lower()
+    if address := plain_address(value):
+        return address
+    raise ValueError("it must be one plain address")
 
-    detector: Annotated[Several[Annotated[DetectorName, AnyCase]], Field(min_length=1)] = ()
-    rule: Annotated[Several[Name], Field(min_length=1)] = ()
-    level: Annotated[Several[Name], Field(min_length=1)] = ()
-    to: Annotated[Several[Annotated[Audience, AnyCase]], Field(min_length=1)] = ()
+
+def _recipient(value: str) -> str:
+    if value not in AUDIENCES and "." not in value:
+        raise ValueError(f"it must be a domain, an address, or one of {', '.join(AUDIENCES)}")
+    return value if value in AUDIENCES or "@" in value else own_domain(value)
+
+
+def _day(value: Any) -> Any:
+    if found := re.fullmatch(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?", str(value).strip()):
+        return date(*map(int, found.groups()))
+    raise ValueError("it must be a date with its year first, such as 2027-03-31")
+
+
+Party = Annotated[Text, AfterValidator(_party)]
+Item = TypeVar("Item")
+OneOrMore = Annotated[Several[Item], Field(min_length=1)]
+
+
+class Conditions(Settings):
+    """One that is left out matches everything. One left empty is an error."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    detector: OneOrMore[Annotated[DetectorName, AnyCase]] = ()
+    rule: OneOrMore[Name] = ()
+    level: OneOrMore[Name] = ()
+    message_level: OneOrMore[Name] = ()
+    sender: OneOrMore[Party] = Field((), alias="from")
+    to: OneOrMore[Annotated[Party, AfterValidator(_recipient)]] = ()
+    channel: OneOrMore[Annotated[Name, AnyCase]] = ()
     min_score: Fraction = 0
+
+
+class ActionRule(Conditions):
     action: Annotated[Action, AnyCase]
 
 
+class Exemption(Conditions):
+    """It eases the action on findings or, if it names their reasons, on gaps."""
+
+    id: Annotated[Name, Field(coerce_numbers_to_str=True)]
+    owner: Name
+    expires: Annotated[date, BeforeValidator(_day)]
+    gap: OneOrMore[Annotated[Reason, AnyCase]] = ()
+    action: Annotated[Action, AnyCase] = Action.ALLOW
+
+    @model_validator(mode="after")
+    def _is_narrow(self) -> Self:
+        if not (self.sender or self.to):
+            raise ValueError("it must say whom it is for, with from or to")
+        if self.gap and (self.detector or self.rule or self.level):
+            raise ValueError("it must be about gaps or about findings, not both")
+        return self
+
+
 class GapRule(Settings):
-    reason: Annotated[Several[Annotated[Reason, AnyCase]], Field(min_length=1)] = ()
-    media: Annotated[Several[Annotated[Media, AnyCase]], Field(min_length=1)] = ()
+    reason: OneOrMore[Annotated[Reason, AnyCase]] = ()
+    media: OneOrMore[Annotated[Media, AnyCase]] = ()
     action: Annotated[Action, AnyCase]
 
 
@@ -65,12 +131,16 @@ class Detectors(Settings):
     registered: RegisteredSettings = RegisteredSettings()
     rules: RuleSettings = RuleSettings()
     levels: LevelSettings = LevelSettings()
+    hidden: HiddenSettings = HiddenSettings()
 
 
 class Policy(Settings):
     mode: Annotated[Literal["enforce", "monitor"], AnyCase] = "enforce"
     levels: Annotated[tuple[Name, ...], Field(min_length=2)] = ("public", "ordinary", "core")
     internal: Several[Domain] = ()
+    partners: Several[Domain] = ()
+    webmail: Several[Domain] = WEBMAIL
+    groups: Table[Annotated[Name, AnyCase], OneOrMore[Party]] = {}
     actions: tuple[ActionRule, ...] = (
         ActionRule(detector=("stego", "flows"), action=Action.FLAG),
         ActionRule(to=("internal",), action=Action.ALLOW),
@@ -80,6 +150,7 @@ class Policy(Settings):
         ),
         ActionRule(level=("core", "ordinary"), min_score=0.9, action=Action.HOLD),
     )
+    exceptions: Several[Exemption] = ()
     gaps: tuple[GapRule, ...] = (
         GapRule(reason=(Reason.UNSUPPORTED,), media=(Media.AUDIO, Media.VIDEO), action=Action.FLAG),
     )

@@ -18,7 +18,16 @@ from gateway.reading.charsets import decode
 Model = TypeVar("Model", bound=BaseModel)
 Location = Sequence[str | int]
 
-_SECRET_SETTINGS = {"text", "examples", "counterexamples", "keywords", "patterns", "allow"}
+_SECRET_SETTINGS = {
+    "text",
+    "examples",
+    "counterexamples",
+    "keywords",
+    "patterns",
+    "allow",
+    "database",
+    "webhook",
+}
 _SHAPES = {
     "model_type": "it must be a mapping of settings",
     "tuple_type": "it must be a list",
@@ -32,7 +41,7 @@ class ConfigError(OutgateError):
 
 
 class _DatesAsText(RoundTripConstructor):
-    """No setting is a date, and an id may look like one."""
+    """An id may look like a date, and a date may be spelt in ways that YAML does not know."""
 
 
 _DatesAsText.add_constructor("tag:yaml.org,2002:timestamp", RoundTripConstructor.construct_scalar)
@@ -86,7 +95,8 @@ class YamlFile:
         if fault["type"] == "missing":
             return self.fault(location, "is missing")
         if fault["type"] == "extra_forbidden":
-            known = list(_section(model, location[:-1]).model_fields)
+            fields = _section(model, location[:-1]).model_fields
+            known = [field.alias or name for name, field in fields.items()]
             close = difflib.get_close_matches(str(location[-1]).lower(), known, n=1)
             hint = f"the nearest is {close[0]}" if close else f"there are {', '.join(known)}"
             return self.fault(location, f"is not a known setting; {hint}")

@@ -8,6 +8,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from gateway.detectors.hidden import Hidden
 from gateway.detectors.identifiers import Identifiers
 from gateway.detectors.levels.results import Graded, Stretch
 from gateway.detectors.markings.detector import Markings
@@ -21,7 +22,7 @@ from gateway.inference.weights import require_weights
 from gateway.message import Envelope
 from gateway.policy.deployment import Deployment
 from gateway.snapshot import Models, Needs, Snapshot
-from gateway.verdict import Finding
+from gateway.verdict import Finding, Score
 
 if TYPE_CHECKING:
     from gateway.detectors.detector import Detector
@@ -81,9 +82,9 @@ def detect_in_whole(
     return [[each for found in by_detector for each in found[at]] for at in range(len(messages))]
 
 
-def detect_in_slices(snapshot: Snapshot, slices: list[Document]) -> list[list[Finding]]:
+def detect_in_slices(snapshot: Snapshot, slices: list[Document]) -> list[list[Finding | Score]]:
     """The detectors that run a model on every sentence."""
-    return _rules(snapshot).detect(slices)
+    return _rules(snapshot).detect_and_score(slices)
 
 
 def grade(snapshot: Snapshot, stretches: list[Stretch]) -> list[list[Graded]]:
@@ -101,21 +102,22 @@ def _of_whole_documents(snapshot: Snapshot) -> list[Detector]:
     from gateway.detectors.terms.detector import OwnTerms
 
     settings, levels, exact = snapshot.policy.detectors, snapshot.policy.levels, snapshot.exact
-    allowed = frozenset(settings.identifiers.allow)
     detectors: list[Detector] = []
     if settings.markings.enabled:
         detectors.append(Markings(settings.markings, levels[0]))
     if settings.identifiers.enabled:
-        detectors.append(Identifiers(settings.identifiers, levels, allowed))
+        detectors.append(Identifiers(settings.identifiers, levels, exact.allowed))
     if settings.identifiers.enabled and exact.terms:
-        detectors.append(OwnTerms(exact.terms, allowed))
+        detectors.append(OwnTerms(exact.terms, exact.allowed))
+    if settings.hidden.enabled:
+        detectors.append(Hidden(settings.hidden.level or levels[1]))
     return detectors
 
 
 @lru_cache(maxsize=2)
 def _registered(snapshot: Snapshot) -> Registered | None:
     edition, settings = snapshot.exact.registered, snapshot.policy.detectors.registered
-    return Registered(edition, settings.boilerplate, frozenset()) if edition else None
+    return Registered(edition, settings.boilerplate, snapshot.exact.allowed) if edition else None
 
 
 @lru_cache(maxsize=2)

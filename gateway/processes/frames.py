@@ -14,7 +14,7 @@ LENGTH = struct.Struct("!Q")
 _A_READERS_VALUES = {
     "array": {"array", "_array_reconstructor"},
     "gateway.document": {
-        *("Channel", "Concealment", "Document", "Gap", "Media"),
+        *("Attachment", "Channel", "Concealment", "Document", "Gap", "Media"),
         *("Part", "Picture", "Reason", "Role"),
     },
     "gateway.text.view": {"View"},

@@ -1,7 +1,7 @@
 """Shares the detection processes out between messages.
 
 Work comes in small pieces, and each message gets one piece a turn, so a long document never makes
-a short one wait.
+a short one wait. A message that someone is waiting for goes before any that no one is.
 """
 
 import asyncio
@@ -42,7 +42,8 @@ class Lanes:
         self._children = [Child(module, trusted=True) for _ in range(count)]
         self._idle = list(self._children)
         self._batch_cost = batch_cost
-        self._waiting: deque[_Job] = deque()
+        self._awaited: deque[_Job] = deque()
+        self._backlog: deque[_Job] = deque()
         self._running: set[asyncio.Task[None]] = set()
 
     async def run(
@@ -51,6 +52,8 @@ class Lanes:
         context: Context,
         pieces: Iterable[tuple[Piece, int]],
         seconds: float,
+        *,
+        is_awaited: bool = False,
     ) -> tuple[list[Result], CallFailedError | None]:
         """A result for each piece, which comes with its cost. After a failure, those there are.
 
@@ -62,7 +65,7 @@ class Lanes:
         job = _Job(task, context, seconds, remaining, next(remaining, None), finished)
         if job.ahead is None:
             return [], None
-        self._waiting.append(job)
+        (self._awaited if is_awaited else self._backlog).append(job)
         self._dispatch()
         try:
             await finished
@@ -75,24 +78,27 @@ class Lanes:
         await asyncio.gather(*(child.call_in(context, function) for child in self._children))
 
     async def stop(self) -> None:
-        self._waiting.clear()
+        self._awaited.clear()
+        self._backlog.clear()
         for running in self._running:
             running.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)
         await asyncio.gather(*(child.stop() for child in self._children))
 
     def _dispatch(self) -> None:
-        while self._idle and (batch := self._next_batch()):
+        while self._idle and (
+            batch := self._next_batch(self._awaited) or self._next_batch(self._backlog)
+        ):
             running = asyncio.create_task(self._work(self._idle.pop(), batch))
             self._running.add(running)
             running.add_done_callback(self._running.discard)
 
-    def _next_batch(self) -> list[_Turn]:
+    def _next_batch(self, waiting: deque[_Job]) -> list[_Turn]:
         batch: list[_Turn] = []
         passed_over: list[_Job] = []
         room = self._batch_cost
-        while self._waiting and room > 0:
-            job = self._waiting.popleft()
+        while waiting and room > 0:
+            job = waiting.popleft()
             if job.finished.done() or job.ahead is None:
                 continue
             alike = batch and (job.task, job.context) == (batch[0].job.task, batch[0].job.context)
@@ -104,8 +110,8 @@ class Lanes:
             job.results.append(None)
             job.awaited += 1
             room -= cost
-            self._waiting.append(job)
-        self._waiting.extendleft(reversed(passed_over))
+            waiting.append(job)
+        waiting.extendleft(reversed(passed_over))
         return batch
 
     async def _work(self, child: Child, batch: list[_Turn]) -> None:

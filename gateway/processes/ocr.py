@@ -43,6 +43,7 @@ class Ocr:
         return Document(
             (*document.parts, *(each for each in outcomes if isinstance(each, Part) and each.text)),
             (*document.gaps, *(each for each in outcomes if isinstance(each, Gap))),
+            attachments=document.attachments,
         )
 
     async def stop(self) -> None:

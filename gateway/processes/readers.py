@@ -17,7 +17,9 @@ _ATTEMPTS = 3
 class Readers:
     def __init__(self, processes: Processes) -> None:
         cores = min(usable_cores(), MOST_PROCESSES)
-        self._pool = Pool("gateway.reading.loop", processes.readers or max(2, cores), trusted=False)
+        count = processes.readers or max(2, cores)
+        # A message that is awaited never queues behind a backlog. Idle pools start no process.
+        self._pools = [Pool("gateway.reading.loop", count, trusted=False) for _ in range(2)]
         self._ocr = Ocr(processes.ocr or max(1, cores // 2))
 
     async def read(self, message: Message, limits: Limits) -> Document:
@@ -25,18 +27,18 @@ class Readers:
             return Document(gaps=(too_large(message.name, limits),))
         return await self._ocr.read(await self._parse(message, limits), limits.detect_seconds)
 
-    async def warm(self) -> None:
-        await self._pool.start()
+    async def warm(self, *, for_awaited: bool) -> None:
+        await self._pools[for_awaited].start()
 
     async def stop(self) -> None:
-        await asyncio.gather(self._pool.stop(), self._ocr.stop())
+        await asyncio.gather(*(pool.stop() for pool in self._pools), self._ocr.stop())
 
     async def _parse(self, message: Message, limits: Limits) -> Document:
         """After a member has hung or killed its reader, the message is read again without it."""
         fatal: dict[str, Unread] = {}
         while True:
             try:
-                return await self._pool.call(
+                return await self._pools[message.is_awaited].call(
                     read_capped, message, limits, fatal, seconds=limits.read_seconds
                 )
             except CallFailedError as error:

@@ -1,11 +1,24 @@
 """The one loop that reads a message. It owns the limits, and turns every failure into a gap."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from gateway.document import Document, Gap, Media, Part, Picture, Reason, Role, on, part_path
+from gateway.document import (
+    Attachment,
+    Document,
+    Gap,
+    Media,
+    Part,
+    Picture,
+    Reason,
+    Role,
+    on,
+    part_path,
+)
 from gateway.message import Kind, Message
+from gateway.reading import web
 from gateway.reading.formats import format_of
 from gateway.reading.hidden.invisible import set_apart
 from gateway.reading.hidden.payloads import decoded_payloads
@@ -23,14 +36,21 @@ def read(
     """`announce` is told the path of whatever is being parsed. If that kills the process, the
     caller can try again with the path in `fatal`, and get the rest.
     """
-    reading = _Reading(message.name, limits, fatal, announce)
+    reading = _Reading(message, limits, fatal, announce)
     if message.kind is Kind.MAIL:
         # A mail's own file name does not travel with it, and its parts need no prefix.
         root = Member("", message.content, named_by_sender=False, media_type="message/rfc822")
+    elif message.kind is Kind.REQUEST:
+        root = Member("", message.content, named_by_sender=False, reader=web.read)
     else:
         root = Member(message.name, message.content)
     reading.visit(root, _Spot("", "", -1))
-    return Document(tuple(reading.parts), tuple(reading.gaps), tuple(reading.pictures))
+    return Document(
+        tuple(reading.parts),
+        tuple(reading.gaps),
+        tuple(reading.pictures),
+        tuple(reading.attachments),
+    )
 
 
 @dataclass(frozen=True)
@@ -49,7 +69,7 @@ class _Spot:
 class _Reading:
     def __init__(
         self,
-        source: str,
+        message: Message,
         limits: Limits,
         fatal: Mapping[str, Unread],
         announce: Callable[[str], object],
@@ -57,7 +77,8 @@ class _Reading:
         self.parts: list[Part] = []
         self.gaps: dict[Gap, None] = {}
         self.pictures: list[Picture] = []
-        self._source = part_path("", source)
+        self.attachments: list[Attachment] = []
+        self._kind, self._source = message.kind, part_path("", message.name)
         self._budget = Budget(limits)
         self._sentences_left = limits.sentences
         self._fatal = fatal
@@ -69,6 +90,10 @@ class _Reading:
         path = self._paths.unique(part_path(parent.path, member.name))
         spot = _Spot(path, parent.within(member.place), parent.depth + 1, parent.media)
         self._announce(path)
+        is_top = spot.depth == (0 if self._kind is Kind.FILE else 1)
+        if is_top and (member.named_by_sender or self._kind is Kind.REQUEST):
+            digest = hashlib.sha256(member.data).hexdigest()
+            self.attachments.append(Attachment(path, len(member.data), digest))
         try:
             if member.named_by_sender:
                 self._keep_with_payloads(Text(member.name, Role.NAME, "name"), spot)

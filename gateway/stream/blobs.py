@@ -16,11 +16,11 @@ class BlobStore:
 
     def __init__(self, settings: Blobs) -> None:
         self._root = (settings.root or "").rstrip("/") or settings.root
-        self._options = settings.options
+        self._settings = settings
 
     def size(self, reference: str) -> int:
         try:
-            info = self._filesystem().info(self._locate(reference))
+            info = filesystem_of(self._settings).info(self._locate(reference))
         except UnavailableError:
             raise
         except Exception as error:  # Each backend has errors of its own.
@@ -33,16 +33,10 @@ class BlobStore:
         """At most one byte more than `size`, which is enough for the hash to show that it grew."""
         location = self._locate(reference)
         try:
-            with self._filesystem().open(location, cache_type="none") as file:
+            with filesystem_of(self._settings).open(location, cache_type="none") as file:
                 return bytes(file.read(size + 1))
         except Exception as error:
             raise _unreadable(error) from None
-
-    def _filesystem(self) -> fsspec.AbstractFileSystem:
-        if self._root and self._root.startswith("s3://"):
-            # A listing that is cached would not have the objects that were written since.
-            return fsspec.filesystem("s3", **self._options | {"use_listings_cache": False})
-        return fsspec.filesystem("file")
 
     def _locate(self, reference: str) -> str:
         if self._root is None:
@@ -62,6 +56,13 @@ class BlobStore:
         ):
             raise outside
         return str(path)
+
+
+def filesystem_of(settings: Blobs) -> fsspec.AbstractFileSystem:
+    if (settings.root or "").startswith("s3://"):
+        # A listing that is cached would not have the objects that were written since.
+        return fsspec.filesystem("s3", **settings.options | {"use_listings_cache": False})
+    return fsspec.filesystem("file")
 
 
 def _unreadable(error: Exception) -> UnavailableError:

@@ -50,11 +50,18 @@ def credentials(stream: Stream) -> CredentialsT | None:
     )
 
 
+def client_options(stream: Stream) -> dict[str, Any]:
+    if not stream.broker:
+        raise OutgateError("No broker is named. Give --broker HOST:PORT, or set stream.broker.")
+    security: dict[str, Any] = dict(credentials_to_aiokafka_auth(credentials(stream)))
+    return {"bootstrap_servers": list(stream.broker), "client_id": "outgate", **security}
+
+
 async def partition_counts(stream: Stream) -> dict[str, int]:
     """Of Outgate's topics. Raises if the broker does not answer, or lacks one of them."""
     async with _connected(stream) as consumer:
         return {
-            topic: len(await _partitions(consumer, topic))
+            topic: len(await partitions_of(consumer, topic))
             for topic in stream.topics.model_dump().values()
         }
 
@@ -62,7 +69,7 @@ async def partition_counts(stream: Stream) -> dict[str, int]:
 async def read_back(stream: Stream, topic: str, start: Start) -> AsyncIterator[ConsumerRecord]:
     """What the topic holds now. It joins no group, so it disturbs no worker."""
     async with _connected(stream) as consumer:
-        partitions = await _partitions(consumer, topic)
+        partitions = await partitions_of(consumer, topic)
         if start.partition is not None:
             partitions = [each for each in partitions if each.partition == start.partition]
             if not partitions:
@@ -92,16 +99,11 @@ async def _first_offsets(
 
 @contextlib.asynccontextmanager
 async def _connected(stream: Stream) -> AsyncIterator[AIOKafkaConsumer]:
-    if not stream.broker:
-        raise OutgateError("No broker is named. Give --broker HOST:PORT, or set stream.broker.")
-    security: dict[str, Any] = dict(credentials_to_aiokafka_auth(credentials(stream)))
     consumer = AIOKafkaConsumer(
-        bootstrap_servers=list(stream.broker),
         enable_auto_commit=False,
         auto_offset_reset="earliest",
-        request_timeout_ms=_TIMEOUT_MS,
         fetch_max_wait_ms=100,
-        **security,
+        **client_options(stream) | {"request_timeout_ms": _TIMEOUT_MS},
     )
     try:
         await consumer.start()
@@ -115,7 +117,7 @@ async def _connected(stream: Stream) -> AsyncIterator[AIOKafkaConsumer]:
         await consumer.stop()
 
 
-async def _partitions(consumer: AIOKafkaConsumer, topic: str) -> list[TopicPartition]:
+async def partitions_of(consumer: AIOKafkaConsumer, topic: str) -> list[TopicPartition]:
     try:
         # Asking for a topic makes it, on a broker that allows that.
         numbers = await consumer._client._wait_on_metadata(topic)

@@ -5,12 +5,11 @@ import contextlib
 import hashlib
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from typing import TypeVar
 
-from gateway.document import Reason
+from gateway.document import Gap, Reason
 from gateway.errors import OutgateError
-from gateway.inspection import Inspector
+from gateway.inspection import Judge, unread
 from gateway.keys import Keyring
 from gateway.message import Envelope, Kind, Message
 from gateway.policy.deployment import Blobs
@@ -25,17 +24,10 @@ _FETCHERS = 16
 _BLOBS_IN_MEMORY = 256 * MEGABYTE
 
 
-@dataclass(frozen=True)
-class Outcome:
-    verdict: Verdict
-    sha256: str | None = None
-    size: int | None = None
-
-
 class Intake:
     """Nothing here raises: an event whose content cannot be had gets a gap."""
 
-    def __init__(self, inspector: Inspector, blobs: Blobs, keys: Keyring | None) -> None:
+    def __init__(self, inspector: Judge, blobs: Blobs, keys: Keyring | None) -> None:
         self._inspector = inspector
         self._blobs = BlobStore(blobs)
         # Threads of their own, so that a store that hangs stalls nothing else.
@@ -44,25 +36,34 @@ class Intake:
         self._held = 0
         self._released = asyncio.Condition()
 
-    async def judge(self, event: Event) -> Outcome:
-        try:
-            async with self._content(event) as content:
-                digest = await asyncio.to_thread(hashlib.sha256, content)
-                if event.sha256 and event.sha256.lower() != digest.hexdigest():
-                    raise UnavailableError("the content does not match its sha256")
-                verdict = await self._inspector.inspect(event.message(content))
-                return Outcome(verdict, digest.hexdigest(), len(content))
-        except UnavailableError as error:
-            reason, detail = Reason.UNAVAILABLE, str(error)
-        except OverLimitError as error:
-            reason, detail = Reason.LIMIT, str(error)
-        except Exception as error:
-            reason, detail = Reason.FAILED, type(error).__name__
-        return Outcome(self._inspector.unread(event.message(b""), reason, detail))
+    async def judge(self, event: Event) -> Verdict:
+        async with self.loaded(event) as (message, gap):
+            return await self.verdict_on(message, gap)
 
-    def refuse(self, event_id: str, reason: str) -> Outcome:
-        message = Message(event_id, Kind.FILE, "event", "event", Envelope(), b"")
-        return Outcome(self._inspector.unread(message, Reason.INVALID, reason))
+    async def verdict_on(self, message: Message, gap: Gap | None) -> Verdict:
+        if gap:
+            return unread(message, gap.reason, gap.detail, self._inspector.snapshot)
+        return await self._inspector.inspect(message)
+
+    @contextlib.asynccontextmanager
+    async def loaded(self, event: Event) -> AsyncIterator[tuple[Message, Gap | None]]:
+        """Its content counts against the memory for blobs until the block ends."""
+        async with contextlib.AsyncExitStack() as held:
+            message, gap = event.message(b""), None
+            try:
+                content = await held.enter_async_context(self._content(event))
+                if event.sha256:
+                    digest = await asyncio.to_thread(hashlib.sha256, content)
+                    if event.sha256.lower() != digest.hexdigest():
+                        raise UnavailableError("the content does not match its sha256")
+                message = event.message(content)
+            except UnavailableError as error:
+                gap = Gap.whole(message.name, Reason.UNAVAILABLE, str(error))
+            except OverLimitError as error:
+                gap = Gap.whole(message.name, Reason.LIMIT, str(error))
+            except Exception as error:
+                gap = Gap.whole(message.name, Reason.FAILED, type(error).__name__)
+            yield message, gap
 
     @contextlib.asynccontextmanager
     async def _content(self, event: Event) -> AsyncIterator[bytes]:
@@ -109,3 +110,9 @@ class Intake:
             self._held -= size
             async with self._released:
                 self._released.notify_all()
+
+
+def unparsed(event_id: str, reason: str) -> tuple[Message, Gap]:
+    """In place of an event that could not be parsed."""
+    message = Message(event_id, Kind.FILE, "event", "event", Envelope(), b"")
+    return message, Gap.whole(message.name, Reason.INVALID, reason)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine
+from functools import partial
 from typing import Any, cast
 
 import faust
@@ -9,21 +10,28 @@ import orjson
 import structlog
 from faust.types import EventT
 
-from gateway.audit.records import Record, decision_record, policy_record, sealed
+from gateway.audit.records import Record, decision_entry, policy_record, sealed
+from gateway.document import Gap
 from gateway.errors import OutgateError
 from gateway.inspection import Inspector
 from gateway.keys import Keyring
+from gateway.message import Message
 from gateway.policy.deployment import Stream
 from gateway.policy.loading import Configuration
 from gateway.reloading import PolicyEvent, follow
+from gateway.retrying import for_ever
 from gateway.stream import broker, transport
+from gateway.stream.answering import Answering
+from gateway.stream.auditing import for_topic
 from gateway.stream.events import Event, parse_event
-from gateway.stream.intake import Intake
+from gateway.stream.intake import Intake, unparsed
+from gateway.stream.spool import Spool
 from gateway.verdict import Action
 
 REJECTED_FORMAT = 1
 _BUFFERED_EVENTS = 256
 _CLOSING_SECONDS = 4
+_SWEEP_SECONDS = 600
 
 log = structlog.get_logger()
 
@@ -45,6 +53,9 @@ class _Worker:
         self._inspector = inspector
         self._keys = keys
         self._intake = Intake(inspector, configuration.deployment.blobs, keys)
+        self._spool = Spool(configuration.deployment)
+        self._answering = Answering(stream, inspector, keys, self._spool, self._send)
+        self._listening: asyncio.Task[None] | None = None
         self._room = asyncio.Semaphore(stream.in_flight)
         self._tasks: set[asyncio.Task[Any]] = set()
         self._failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
@@ -73,6 +84,10 @@ class _Worker:
         log.info("draining")
         if self._failure.done():
             self._consumer.drain_seconds = 0
+        if self._listening:
+            self._listening.cancel()
+        if self._answering.in_hand:
+            await asyncio.wait(self._answering.in_hand, timeout=self._consumer.drain_seconds / 2)
         stopping = asyncio.create_task(self._app.stop())
         await asyncio.wait([stopping], timeout=self._consumer.drain_seconds + _CLOSING_SECONDS)
         for task in self._tasks:
@@ -83,7 +98,9 @@ class _Worker:
     async def _serve(self) -> None:
         await self._app.start()
         snapshot = self._inspector.snapshot
-        await self._audit_policy(PolicyEvent("started", snapshot))
+        await self._audit_policy(
+            PolicyEvent("started", snapshot, sources=self._configuration.sources)
+        )
         log.info(
             "worker started",
             policy=snapshot.version,
@@ -91,6 +108,10 @@ class _Worker:
             provider=snapshot.models.provider,
         )
         self._watch(follow(self._configuration, self._inspector, self._audit_policy))
+        self._watch(
+            for_ever("sweeping", partial(asyncio.to_thread, self._spool.sweep), _SWEEP_SECONDS)
+        )
+        self._listening = self._watch(for_ever("taking requests", self._answering.listen, 1))
         await self._app.wait_for_stopped(asyncio.Event().wait())
         if self._app.crashed:
             raise self._app.crash_reason or RuntimeError()
@@ -113,38 +134,44 @@ class _Worker:
 
     async def _answer(self, event: EventT[bytes], position: Record) -> list[tuple[str, Record]]:
         parsed = parse_event(event.message.value, event.message.key)
-        answers = []
         if isinstance(parsed, Event):
-            outcome, message = await self._intake.judge(parsed), parsed.message(b"")
-            facts = {"event_time": parsed.time, "sha256": outcome.sha256, "size": outcome.size}
-        else:
-            log.warning("event rejected", reason=parsed.reason, **position)
-            note = {"version": REJECTED_FORMAT, "id": parsed.id, "reason": parsed.reason}
-            answers.append((self._topics.rejected, note | position))
-            if parsed.id is None:
-                return answers
-            outcome, message, facts = self._intake.refuse(parsed.id, parsed.reason), None, {}
-        verdict = outcome.verdict
+            async with self._intake.loaded(parsed) as loaded:
+                return await self._decide(*loaded, position=position, event_time=parsed.time)
+        log.warning("event rejected", reason=parsed.reason, **position)
+        note = {"version": REJECTED_FORMAT, "id": parsed.id, "reason": parsed.reason}
+        answers = [(self._topics.rejected, note | position)]
+        if parsed.id is not None:
+            answers += await self._decide(*unparsed(parsed.id, parsed.reason), position=position)
+        return answers
+
+    async def _decide(
+        self, message: Message, gap: Gap | None, **facts: object
+    ) -> list[tuple[str, Record]]:
+        verdict, keys = await self._intake.verdict_on(message, gap), self._keys
         if verdict.chosen is not Action.ALLOW:
             log.info("decided", id=verdict.id, action=verdict.chosen, enforced=verdict.enforced)
-        decision = sealed(verdict, self._keys)
-        audit = decision_record(decision, message, position=position, **facts)
-        return [*answers, (self._topics.audit, audit), (self._topics.decisions, decision)]
+        keeps_copy = self._configuration.deployment.audit.copy_days > 0
+        entry = await asyncio.to_thread(decision_entry, verdict, message, keys, keeps_copy, facts)
+        audit = await for_topic(entry, self._spool)
+        return [(self._topics.audit, audit), (self._topics.decisions, sealed(verdict, keys))]
 
     async def _audit_policy(self, event: PolicyEvent) -> None:
-        await self._publish(self._topics.audit, policy_record(event))
+        await self._publish(self._topics.audit, policy_record(event, self._keys))
 
     async def _publish(self, topic: str, record: Record) -> None:
-        key = record["id"] and record["id"].encode()
-        await self._app.producer.send_and_wait(topic, key, orjson.dumps(record), None, None, None)
+        await self._send(topic, record["id"] and record["id"].encode(), orjson.dumps(record))
+
+    async def _send(self, topic: str, key: bytes | None, value: bytes) -> None:
+        await self._app.producer.send_and_wait(topic, key, value, None, None, None)
 
     async def _log_partitions(self, app: faust.App, /, *sent: Any, **_: Any) -> None:
         log.info("partitions assigned", partitions=sorted(each.partition for each in sent[0]))
 
-    def _watch(self, work: Coroutine[Any, Any, None]) -> None:
+    def _watch(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._ended)
+        return task
 
     def _ended(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)

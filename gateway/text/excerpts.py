@@ -29,8 +29,14 @@ _MIXED = re.compile(r"(?<![!-~])(?=[!-~]*[a-z])(?=[!-~]*[\d!@#$%^&*])[!-~]{6,}",
 
 
 def excerpt(original: str, view: View, span: Span) -> str:
-    """The original text behind a span of its view. Values are found in the view, undisguised."""
-    span = span[0], min(span[1], span[0] + 4 * LONGEST)
+    text = printable(starred(original, view, (span[0], min(span[1], span[0] + 4 * LONGEST))))
+    return text if len(text) <= LONGEST else text[: LONGEST - 1] + "…"
+
+
+def starred(original: str, view: View, span: Span) -> str:
+    """The original text behind a span of its view, with a star for each character of a value.
+    Values are found in the view, undisguised.
+    """
     start, end = view.original(span)
     characters = list(original[start:end])
     around = max(0, span[0] - _MARGIN), span[1] + _MARGIN
@@ -48,8 +54,7 @@ def excerpt(original: str, view: View, span: Span) -> str:
     for left, right in map(view.original, values):
         for position in range(max(left, start), min(right, end)):
             characters[position - start] = "*"
-    text = printable("".join(characters))
-    return text if len(text) <= LONGEST else text[: LONGEST - 1] + "…"
+    return "".join(characters)
 
 
 def lead_up(original: str, view: View, span: Span) -> str:

@@ -1,10 +1,11 @@
 from dataclasses import replace
+from datetime import date
 
 import pytest
 
 from gateway.document import Gap, Media, Reason
 from gateway.message import Envelope
-from gateway.policy.deciding import decide
+from gateway.policy.deciding import decide, may_stop_internal_mail
 from gateway.policy.schema import Policy
 from gateway.verdict import Finding, Versions
 from tests.making import file
@@ -17,10 +18,13 @@ def finding(detector="rules", level="core", score=1.0, rule="deal"):
     return Finding(detector, rule, level, score, "body", None, (0, 1), "x", "why")
 
 
+TODAY = date(2027, 3, 31)
+
+
 def verdict(findings=(), gaps=(), to=(OUTSIDE,), destination=None, **policy):
     message = replace(file(""), envelope=Envelope(INSIDE, tuple(to), destination))
     settings = Policy.model_validate({"internal": ["example.com"]} | policy)
-    return decide(message, findings, gaps, settings, Versions("v", {}))
+    return decide(message, findings, gaps, settings, Versions("v", {}), TODAY)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +86,7 @@ def test_the_policy_chooses_by_a_gaps_reason_and_media():
 
     def action(media):
         gaps = [Gap("a", Reason.ENCRYPTED, media=media)]
-        return decide(file(""), [], gaps, Policy(gaps=table), Versions("v", {})).action
+        return decide(file(""), [], gaps, Policy(gaps=table), Versions("v", {}), TODAY).action
 
     assert (action(Media.ARCHIVE), action(Media.DOCUMENT)) == ("block", "hold")
 
@@ -106,3 +110,68 @@ def test_a_verdict_lists_the_findings_that_decided_and_counts_the_rest():
     many = verdict([*[finding(level="ordinary", score=0.6)] * 99, finding("markings")])
     assert (many.action, many.level, many.omitted) == ("block", "core", 75)
     assert many.findings[0].detector == "markings"
+
+
+PEOPLE = {"partners": ["partner.example"], "groups": {"Finance": ["LI@example.com", "wei"]}}
+
+
+@pytest.mark.parametrize(
+    ("line", "to", "matches"),
+    [
+        ({"to": "partner"}, "bo@mail.partner.example", True),
+        ({"to": "partner"}, "bo@notpartner.example", False),
+        ({"to": "outside"}, "bo@partner.example", True),
+        ({"to": "webmail"}, "bo@QQ.com", True),
+        ({"to": "@example.org"}, OUTSIDE, True),
+        ({"to": "Bo@Example.org"}, f"Bo <{OUTSIDE}>", True),
+        ({"to": "al@example.org"}, OUTSIDE, False),
+        ({"from": "finance"}, OUTSIDE, True),
+        ({"from": "wei@example.com"}, OUTSIDE, False),
+        ({"channel": "file"}, OUTSIDE, True),
+        ({"channel": "web"}, OUTSIDE, False),
+        ({"message_level": "ordinary"}, OUTSIDE, False),
+    ],
+)
+def test_a_line_can_name_who_and_how(line, to, matches):
+    decided = verdict([finding()], to=[to], actions=[line | {"action": "block"}], **PEOPLE)
+    assert decided.action == ("block" if matches else "flag")
+
+
+def test_an_odd_recipient_can_be_held_only_when_the_content_is_secret():
+    actions = [{"detector": "flows", "message_level": ["core", "ordinary"], "action": "hold"}]
+    odd = finding("flows", None, 0.6)
+    assert verdict([odd], actions=actions).action == "flag"
+    assert verdict([odd, finding(score=0.6)], actions=actions).action == "hold"
+
+
+def exception(**changes):
+    return [{"id": "audit", "owner": INSIDE, "expires": "2027/3/31", "to": "example.org"} | changes]
+
+
+def test_an_exception_holds_through_its_last_day_and_is_named():
+    decided = verdict([finding("markings")], exceptions=exception())
+    assert (decided.action, decided.exceptions) == ("allow", ("audit",))
+    lapsed = verdict([finding("markings")], exceptions=exception(expires="2027-03-30"))
+    assert (lapsed.action, lapsed.exceptions) == ("block", ())
+
+
+def test_an_exception_covers_only_its_recipients_and_its_kind_of_evidence():
+    both = [OUTSIDE, "al@example.net"]
+    assert verdict([finding("markings")], to=both, exceptions=exception()).action == "block"
+    assert verdict(gaps=[LOCKED], exceptions=exception()).action == "hold"
+    assert verdict(gaps=[LOCKED], exceptions=exception(gap="encrypted")).action == "allow"
+    assert verdict([finding()], exceptions=exception(gap="encrypted")).action == "hold"
+
+
+@pytest.mark.parametrize(
+    ("first", "may"),
+    [
+        ([], False),
+        ([{"to": "webmail", "action": "block"}], False),
+        ([{"level": "core", "action": "hold"}], True),
+        ([{"to": "ceo@example.com", "action": "hold"}], True),
+    ],
+)
+def test_whether_a_policy_can_stop_internal_mail(first, may):
+    actions = [*Policy(actions=first).actions, *Policy().actions]
+    assert may_stop_internal_mail(Policy(actions=actions)) is may

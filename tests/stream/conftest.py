@@ -10,7 +10,7 @@ from confluent_kafka import Consumer
 from examples.broker import Broker, event_for
 from tests.making import NO_RULES, OUTGATE, configure
 
-TOPICS = ("events", "decisions", "audit", "rejected")
+TOPICS = ("events", "decisions", "audit", "rejected", "requests", "replies")
 
 
 class Deployment:
@@ -20,7 +20,7 @@ class Deployment:
         self.broker, self.folder = broker, folder
         self.group = f"outgate-test-{uuid.uuid4().hex[:8]}"
         self.topics = {name: f"{self.group}.{name}" for name in TOPICS}
-        self.readers = {name: broker.reader(self.topics[name]) for name in TOPICS[1:]}
+        self.readers = {name: broker.reader(self.topics[name]) for name in TOPICS[1:4]}
         self.workers = []
         self.configure()
 

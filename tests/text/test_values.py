@@ -114,6 +114,7 @@ def test_a_private_key_is_found_however_its_lines_are_broken(between):
         "password: ********",
         'api_key = "YOUR_API_KEY_HERE_123"',
         "password = os.environ['DB_PASSWORD']",
+        'dsn = "DSN=sales;PWD=" & Sheet2.Range("PW")',
         "self.password = new_password",
         "password: {{ vault_password }}",
         "mysql://user:password@localhost/db",

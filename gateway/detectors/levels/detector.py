@@ -11,7 +11,7 @@ from gateway.inference.encoded import Vectors
 from gateway.inference.encoder import Encoder
 from gateway.inference.levels.members import Member, OnEncoder, OnTerms, OnWords, Windows
 from gateway.inference.levels.store import LevelFolder
-from gateway.verdict import Finding
+from gateway.verdict import Finding, Score
 
 GATE = "gate"
 """The classifier that tells the kind of text that the model knows from everyday mail."""
@@ -48,10 +48,11 @@ class Levels:
         together, alone = np.split(logits, [len(passages)])
         result = grade(together, gate, windows.size_of(passages), self._scale)
         score = score_of(result.odds, self._scale, stretch.part_size)
-        if score < threshold:
-            return [Graded(result, ())]
-
         passage, level = passages[result.passage], self._labels[result.level]
+        kept = Score("levels", "model", level, score)
+        if score < threshold:
+            return [Graded(result, kept, ())]
+
         odds = secrecy_odds(probabilities(alone))
         pull = (odds - odds[passage].min() + 1) * windows.sizes
         strongest = sorted(passage, key=lambda at: -pull[at])
@@ -69,7 +70,7 @@ class Levels:
             )
             for at in strongest[: min(_MOST_POINTED_AT, max(1, len(passage) // 3))]
         )
-        return [Graded(result, tuple(findings))]
+        return [Graded(result, kept, tuple(findings))]
 
     def _logits(self, windows: Windows, passages: Sequence[range]) -> Vectors:
         each = [weight * member.logits(windows, passages) for weight, member in self._members]

@@ -7,7 +7,7 @@ from gateway.detectors.levels.grading import Grade, level_scores
 from gateway.detectors.levels.windows import stretches_of
 from gateway.document import Document, Part
 from gateway.text.sentences import columns
-from gateway.verdict import Finding
+from gateway.verdict import Finding, Score
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Stretch:
 @dataclass(frozen=True)
 class Graded:
     grade: Grade
+    score: Score
     findings: tuple[Finding, ...]
 
 

@@ -1,6 +1,6 @@
 """Passages of registered documents, and rows of registered tables."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
 from gateway.detectors.registered.passages import Passage, PassageFinder, copied_of
@@ -20,7 +20,7 @@ Texts = list[tuple[Part, Squeezed]]
 
 
 class Registered:
-    def __init__(self, edition: Edition, boilerplate: int, allowed: Set[str]) -> None:
+    def __init__(self, edition: Edition, boilerplate: int, allowed: Container[str]) -> None:
         """`allowed` are squeezed passages and records, which are not reported."""
         catalogue, hasher = edition.catalogue, edition.hasher
         templates = [edition.array(each.files["grams"]) for each in catalogue.templates]
@@ -96,4 +96,4 @@ class Registered:
             yield replace(finding, excerpt=" ".join(f"[{table.fields[at]}]" for at in row.fields))
 
     def _is_allowed(self, part: Part, span: tuple[int, int]) -> bool:
-        return bool(self._allowed) and squeeze(part.view.text[span[0] : span[1]]) in self._allowed
+        return squeeze(part.view.text[span[0] : span[1]]) in self._allowed

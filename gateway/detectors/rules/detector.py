@@ -15,7 +15,7 @@ from gateway.inference.encoded import Vectors
 from gateway.inference.encoder import Encoder
 from gateway.policy.schema import RuleSettings
 from gateway.text.sentences import as_sentence
-from gateway.verdict import Finding
+from gateway.verdict import Finding, Score
 
 _NEARLY_AS_CLOSE = 0.1
 _SURE = 0.9
@@ -52,6 +52,9 @@ class Rules:
     def detect(self, documents: Sequence[Document]) -> list[list[Finding]]:
         return [list(self._findings(weighed)) for weighed in self.passages(documents)]
 
+    def detect_and_score(self, documents: Sequence[Document]) -> list[list[Finding | Score]]:
+        return [[*self._findings(each), *self._scores(each)] for each in self.passages(documents)]
+
     def weigh(self, documents: Sequence[Document]) -> list[list[Evidence]]:
         return [list(self._best(weighed)) for weighed in self.passages(documents)]
 
@@ -70,6 +73,11 @@ class Rules:
                     ]
                     best = max(overlapping, key=lambda each: each.score[column])
                     yield self._finding(replace(best, passage=row.passage), column)
+
+    def _scores(self, weighed: list[Weighed]) -> Iterator[Score]:
+        best = np.max([np.zeros(len(self._rules)), *(row.score for row in weighed)], axis=0)
+        for rule, score in zip(self._rules, _rounded(best), strict=True):
+            yield Score("rules", rule.id, rule.level, float(score))
 
     def _named(self, weighed: list[Weighed]) -> dict[int, list[Weighed]]:
         """A disclosure passes the threshold of its own rule, and often of a few that are akin.

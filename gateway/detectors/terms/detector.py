@@ -1,7 +1,7 @@
 """Each list of terms is a finding when enough distinct ones are there, with what must be near."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Container, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 
@@ -66,7 +66,7 @@ class _List:
 
 
 class OwnTerms:
-    def __init__(self, lists: Sequence[TermList], allowed: Set[str]) -> None:
+    def __init__(self, lists: Sequence[TermList], allowed: Container[str]) -> None:
         """`allowed` are squeezed values, which are not counted."""
         self._lists = list(map(_List, lists))
         self._allowed = allowed

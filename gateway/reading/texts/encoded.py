@@ -38,7 +38,7 @@ def decoded_blocks(piece: Text) -> tuple[Text, list[Piece]]:
         unread for start, unread in _UNREADABLE if _opens_a_line(start, piece.text)
     ]
     # Programs keep their own blobs in headers and properties.
-    is_strict = piece.role is not Role.METADATA
+    is_strict = piece.role not in (Role.METADATA, Role.FIELDS)
     for find in (
         _stray_mime_parts,
         _uuencoded,

@@ -132,8 +132,13 @@ def _looks_chosen(secret: str, found: re.Match[str], *, is_label: bool) -> bool:
     """As opposed to the next word of a sentence, or a name in a program."""
     if len(secret) < 4 or (not found["quoted"] and _CODE.fullmatch(secret)):
         return False
-    if " " in secret:
-        return "=" in found[0] and not secret[0].isupper() and not _NOT_A_PASSWORD.match(secret)
+    if " " in secret:  # Unless the quotes are those of a program that joins strings.
+        return (
+            "=" in found[0]
+            and secret[0].islower()
+            and secret[-1].isalnum()
+            and not _NOT_A_PASSWORD.match(secret)
+        )
     if not _A_WORD.fullmatch(secret.rstrip("!")):
         if found.re is _BESIDE and not found["quoted"]:
             is_mixed = re.search("[0-9]", secret) and re.search("[A-Za-z]", secret)

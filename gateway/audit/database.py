@@ -1,0 +1,86 @@
+"""Opening the audit store's database, SQLite or PostgreSQL, and bringing its tables up to date."""
+
+import contextlib
+import ssl
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import SQLAlchemyError
+
+from gateway.errors import OutgateError
+from gateway.policy.serving import Audit
+
+SQLITE_FILE = "audit.db"
+_WAIT_SECONDS = 20
+_PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON")
+
+
+class StoreAwayError(OutgateError):
+    """The database cannot be reached or written just now."""
+
+
+def url_of(settings: Audit, folder: Path) -> URL:
+    url = make_url(settings.database or "sqlite://")
+    if url.drivername == "sqlite":
+        return url.set(database=str(folder / (url.database or SQLITE_FILE)))
+    file = settings.password_file
+    password = file.read_text("utf-8").rstrip("\r\n") if file else url.password
+    return url.set(drivername="postgresql+pg8000", password=password)
+
+
+def open_database(settings: Audit, folder: Path) -> Engine:
+    """Nothing is connected to until it is used. No error of its quotes a row."""
+    url = url_of(settings, folder)
+    arguments: dict[str, Any] = {"timeout": _WAIT_SECONDS}
+    if url.drivername == "sqlite":
+        Path(str(url.database)).touch(mode=0o600)
+    elif settings.ca:
+        arguments["ssl_context"] = ssl.create_default_context(cafile=settings.ca)
+    engine = create_engine(url, connect_args=arguments, pool_pre_ping=True, hide_parameters=True)
+    if url.drivername == "sqlite":
+        event.listen(engine, "connect", _prepare_sqlite)
+        # The driver would begin only at the first change of a row, which leaves migrations out.
+        event.listen(engine, "begin", _begin_sqlite)
+    return engine
+
+
+@contextlib.contextmanager
+def transaction(engine: Engine, *, writes: bool = False) -> Iterator[Connection]:
+    try:
+        with engine.execution_options(writes=writes).begin() as connection:
+            yield connection
+    except (SQLAlchemyError, OSError) as error:
+        place = engine.url.set(drivername=engine.name).render_as_string(hide_password=True)
+        cause = getattr(error, "orig", error)
+        told = getattr(cause, "sqlite_errorname", type(cause).__name__)
+        raise StoreAwayError(
+            f"The audit store at {place} cannot be used ({told}). Check audit.database, that the "
+            "server runs, and that its disk has room."
+        ) from None
+
+
+def migrate(connection: Connection) -> None:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "gateway.audit:migrations")
+    try:
+        command.upgrade(config, "head")
+    except CommandError:
+        raise OutgateError(
+            "The audit store was written by a newer Outgate. Upgrade this one."
+        ) from None
+
+
+def _prepare_sqlite(connection: Any, _: object) -> None:
+    connection.isolation_level = None
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    writes = connection.get_execution_options().get("writes")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")

@@ -1,0 +1,61 @@
+"""The rows that follow from a decision's record."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from gateway.audit.records import Record
+from gateway.text.excerpts import printable
+
+
+class ReviewKind(StrEnum):
+    MAIL = "mail"
+    """On a Postfix's hold queue."""
+    UPLOAD = "upload"
+    """Refused for now. Approving it lets one retry through."""
+    EVENT = "event"
+    """Held by whoever reads the decisions topic."""
+    FLAGGED = "flagged"
+    BLOCKED = "blocked"
+
+
+HOLDS = (ReviewKind.MAIL, ReviewKind.UPLOAD, ReviewKind.EVENT)
+
+
+def chosen_in(record: Record) -> str:
+    return str(record.get("would", record["action"]))
+
+
+def decision_row(record: Record) -> dict[str, Any]:
+    findings, gaps = record["findings"], record["gaps"]
+    first = findings[0] if findings else {"detector": "", "rule": ""}
+    if record.get("decided_by") == "gap":
+        first = {"detector": "gap", "rule": gaps[0]["reason"]}
+    named = ("id", "sender", "destination", "message_id", "queue_id", "client", "name", "sha256")
+    words = [
+        *(record.get(name) for name in named),
+        *record.get("recipients", ()),
+        *(each[name] for each in record.get("attachments", ()) for name in ("name", "sha256")),
+    ]
+    return {
+        "time": datetime.fromisoformat(record["time"]).timestamp(),
+        "reference": printable(record["id"]),
+        "action": printable(chosen_in(record)),
+        "level": printable(record["level"]),
+        "channel": printable(record.get("channel") or record.get("kind") or "").lower(),
+        "detector": printable(first["detector"]),
+        "rule": printable(first["rule"]),
+        "has_evidence": bool(findings or gaps or record.get("scores")),
+        "words": printable(" ".join(filter(None, words))).lower(),
+    }
+
+
+def review_kind(record: Record) -> ReviewKind | None:
+    """None if there is nothing to review, or it is under review already."""
+    if chosen_in(record) == "allow" or record.get("outcome") == "deferred" or "repeats" in record:
+        return None
+    if record["action"] != "hold":
+        return ReviewKind.BLOCKED if record["action"] == "block" else ReviewKind.FLAGGED
+    if record.get("relay"):
+        return ReviewKind.MAIL
+    return ReviewKind.UPLOAD if record.get("retry_key") else ReviewKind.EVENT

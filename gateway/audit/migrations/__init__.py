@@ -1,0 +1,1 @@
+"""Alembic's migrations of the audit store. They run whenever it is opened."""

@@ -1,0 +1,184 @@
+"""Reading the audit store: the queue, one decision, and counts for the charts."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import orjson
+from sqlalchemy import BigInteger, ColumnElement, Row, Select, cast, func, select
+
+from gateway.audit.derived import HOLDS, ReviewKind
+from gateway.audit.records import Record
+from gateway.audit.reviews import UNSETTLED, State
+from gateway.audit.store import Store
+from gateway.audit.tables import copies, decisions, policies, records, reviews
+from gateway.text.excerpts import printable
+
+PAGE = 50
+_DAY = 86_400
+_AT_ONCE = 2000
+_MOST_WORDS = 5
+
+Shelf = Literal["held", "flagged", "blocked", "all"]
+_KINDS = {"held": HOLDS, "flagged": (ReviewKind.FLAGGED,), "blocked": (ReviewKind.BLOCKED,)}
+
+
+@dataclass(frozen=True)
+class Query:
+    shelf: Shelf = "all"
+    words: str = ""
+    action: str = ""
+    level: str = ""
+    detector: str = ""
+    channel: str = ""
+    since: float | None = None
+    until: float | None = None
+    before: int | None = None
+    """A record's number, to go on from."""
+
+
+@dataclass(frozen=True)
+class Found:
+    number: int
+    record: Record
+    kind: ReviewKind | None
+    state: State | None
+    due: float | None
+
+
+def search(store: Store, query: Query, most: int = PAGE) -> list[Found]:
+    """Newest first."""
+    numbers = select(decisions.c.number).where(*_conditions(query))
+    if query.shelf != "all":
+        numbers = numbers.join(reviews, reviews.c.number == decisions.c.number).where(
+            reviews.c.kind.in_(_KINDS[query.shelf]), reviews.c.state.in_(UNSETTLED)
+        )
+    with store.reading() as connection:
+        page = connection.scalars(numbers.order_by(decisions.c.number.desc()).limit(most)).all()
+        rows = connection.execute(_found().where(records.c.number.in_(page)))
+        return sorted(map(_as_found, rows), key=lambda found: -found.number)
+
+
+def decision(store: Store, number: int) -> Found | None:
+    with store.reading() as connection:
+        row = connection.execute(_found().where(records.c.number == number)).first()
+    return _as_found(row) if row else None
+
+
+def waiting(store: Store) -> Counter[str]:
+    """How many are on each shelf."""
+    query = select(reviews.c.kind, func.count()).where(reviews.c.state.in_(UNSETTLED))
+    with store.reading() as connection:
+        counts = {row[0]: row[1] for row in connection.execute(query.group_by(reviews.c.kind))}
+    return Counter(
+        {shelf: sum(counts.get(each, 0) for each in its) for shelf, its in _KINDS.items()}
+    )
+
+
+def history(store: Store, number: int) -> list[Record]:
+    query = select(records.c.body).where(records.c.subject == number).order_by(records.c.number)
+    with store.reading() as connection:
+        return list(map(orjson.loads, connection.scalars(query)))
+
+
+def activity(store: Store, before: int | None) -> list[tuple[int, int | None, Record]]:
+    """All but decisions, newest first, each with its number and that of its subject."""
+    query = select(records.c.number, records.c.subject, records.c.body).where(
+        records.c.type.in_(("action", "policy")), records.c.number < (before or 2**62)
+    )
+    with store.reading() as connection:
+        rows = connection.execute(query.order_by(records.c.number.desc()).limit(PAGE))
+        return [(number, subject, orjson.loads(body)) for number, subject, body in rows]
+
+
+def copy_of(store: Store, found: Found) -> bytes | None:
+    with store.reading() as connection:
+        sealed = connection.scalar(select(copies.c.sealed).where(copies.c.number == found.number))
+    return zlib.decompress(store.keys.unseal(bytes(sealed), found.record["id"])) if sealed else None
+
+
+def policy_text(store: Store, version: str) -> dict[str, str] | None:
+    """Each file of the configuration, as that version last stood."""
+    query = select(policies.c.sealed).where(policies.c.version == printable(version))
+    with store.reading() as connection:
+        sealed = connection.scalar(query.order_by(policies.c.stored.desc()).limit(1))
+    return (
+        dict(orjson.loads(zlib.decompress(store.keys.unseal(sealed, version)))) if sealed else None
+    )
+
+
+def daily_actions(store: Store, since: float, days: int) -> list[Counter[str]]:
+    day = cast(func.floor((decisions.c.time - since) / _DAY), BigInteger).label("day")
+    query = select(day, decisions.c.action, func.count()).where(decisions.c.time >= since)
+    counts: list[Counter[str]] = [Counter() for _ in range(days)]
+    with store.reading() as connection:
+        for number, action, count in connection.execute(query.group_by("day", decisions.c.action)):
+            counts[min(number, days - 1)][action] += count
+    return counts
+
+
+def noisiest(store: Store, since: float, most: int) -> list[tuple[str, str, int]]:
+    """The rules that were the first evidence on the most messages that were not allowed."""
+    named = (decisions.c.detector, decisions.c.rule)
+    query = select(*named, func.count()).where(
+        decisions.c.time >= since, decisions.c.action != "allow"
+    )
+    with store.reading() as connection:
+        rows = connection.execute(query.group_by(*named).order_by(func.count().desc()).limit(most))
+        return [(detector, rule, count) for detector, rule, count in rows]
+
+
+def with_evidence(store: Store, most: int) -> tuple[list[Found], int]:
+    """The latest decisions that a setting could change, and how many in all came since those."""
+    query = _found().join(decisions, decisions.c.number == records.c.number)
+    with store.reading() as connection:
+        latest = query.where(decisions.c.has_evidence).order_by(decisions.c.number.desc())
+        found = list(map(_as_found, connection.execute(latest.limit(most))))
+        oldest = found[-1].number if len(found) == most else 0
+        return found, connection.scalar(
+            select(func.count()).where(decisions.c.number >= oldest)
+        ) or 0
+
+
+def every_record(store: Store, since: float | None, until: float | None) -> Iterator[Record]:
+    """Oldest first, each with its `number`. Erased ones are left out."""
+    query = select(records.c.number, records.c.body).where(
+        records.c.body.is_not(None), records.c.stored.between(since or 0, until or 1e18)
+    )
+    after = 0
+    while True:
+        with store.reading() as connection:
+            later = query.where(records.c.number > after).order_by(records.c.number)
+            page = connection.execute(later.limit(_AT_ONCE)).all()
+        if not page:
+            return
+        for after, body in page:
+            yield {"number": after} | orjson.loads(body)
+
+
+def _conditions(query: Query) -> Iterator[ColumnElement[bool]]:
+    for word in printable(query.words).lower().split()[:_MOST_WORDS]:
+        yield decisions.c.words.contains(word, autoescape=True)
+    for name in ("action", "level", "detector", "channel"):
+        if wanted := printable(getattr(query, name)):
+            yield decisions.c[name] == wanted
+    if query.since is not None:
+        yield decisions.c.time >= query.since
+    if query.until is not None:
+        yield decisions.c.time < query.until
+    if query.before:
+        yield decisions.c.number < query.before
+
+
+def _found() -> Select[Any]:
+    columns = (records.c.number, records.c.body, reviews.c.kind, reviews.c.state, reviews.c.due)
+    query = select(*columns).outerjoin(reviews, reviews.c.number == records.c.number)
+    # Concatenated, so that SQLite goes by the numbers and not by the index of types.
+    return query.where(records.c.type + "" == "decision", records.c.body.is_not(None))
+
+
+def _as_found(row: Row[Any]) -> Found:
+    kind, state = row.kind and ReviewKind(row.kind), row.state and State(row.state)
+    return Found(row.number, orjson.loads(row.body), kind, state, row.due)

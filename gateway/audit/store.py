@@ -1,0 +1,149 @@
+"""The audit store. Every write to the chain goes through one lock, and then moves its head."""
+
+import contextlib
+import hashlib
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import orjson
+from filelock import FileLock
+from sqlalchemy import Connection, Table, insert, select
+
+from gateway.audit import tables
+from gateway.audit.chain import Chain, Head
+from gateway.audit.database import migrate, open_database, transaction
+from gateway.audit.derived import HOLDS, decision_row, review_kind
+from gateway.audit.records import Entry, action_record
+from gateway.keys import Keyring
+from gateway.policy.deployment import Deployment
+from gateway.private import make_private_folder
+from gateway.text.excerpts import printable
+
+FOLDER = "audit"
+_SAME_EVENT = ("type", "id", "sha256", "sender", "recipients", "destination")
+_AT_ONCE = 500
+
+
+class Store:
+    def __init__(self, deployment: Deployment, keys: Keyring) -> None:
+        folder = deployment.state / FOLDER
+        make_private_folder(folder)
+        self.settings, self.keys = deployment.audit, keys
+        self.engine = open_database(deployment.audit, folder)
+        self.chain = Chain(folder, keys)
+        self._threads, self._processes = threading.Lock(), FileLock(folder / ".lock", mode=0o600)
+        if self.settings.writer:
+            with (
+                self._threads,
+                self._processes,
+                transaction(self.engine, writes=True) as connection,
+            ):
+                migrate(connection)
+                is_empty = connection.scalar(select(tables.records.c.number).limit(1)) is None
+                if is_empty and not self.chain.path.exists():
+                    self.chain.begin()
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def reading(self) -> contextlib.AbstractContextManager[Connection]:
+        return transaction(self.engine)
+
+    def changing(self) -> contextlib.AbstractContextManager[Connection]:
+        """For what is not in the chain."""
+        return transaction(self.engine, writes=True)
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator["Writing"]:
+        with self._threads, self._processes:
+            head = self.chain.head()
+            with transaction(self.engine, writes=True) as connection:
+                yield (writing := Writing(self, connection, head))
+            # After the commit: a crash leaves the store ahead, which its links vouch for.
+            if writing.head != head:
+                self.chain.write_head(writing.head)
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        with self.writing() as writing:
+            for first in range(0, len(entries), _AT_ONCE):
+                writing.add(entries[first : first + _AT_ONCE])
+
+    def note(self, event: str, by: str, subject: int | None = None, **facts: object) -> None:
+        with self.writing() as writing:
+            writing.note(event, by, subject, **facts)
+
+
+class Writing:
+    """One transaction, in which records are added to the chain."""
+
+    def __init__(self, store: Store, connection: Connection, head: Head) -> None:
+        self.connection, self.head = connection, head
+        self._chain, self._settings = store.chain, store.settings
+        later = select(tables.records).where(tables.records.c.number > head.last)
+        for row in connection.execute(later.order_by(tables.records.c.number)).mappings():
+            # A row that is not ours is stepped over, and `audit verify` then names it.
+            is_ours = row["link"] == self._chain.link(self.head.link, row)
+            link = row["link"] if is_ours else self.head.link
+            self.head = replace(self.head, last=row["number"], link=link)
+
+    def note(self, event: str, by: str, subject: int | None = None, **facts: object) -> None:
+        self.add([Entry(action_record(event, by, **facts), subject=subject)])
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        """When an event is repeated, its first record stands."""
+        new: dict[str, Entry] = {}
+        for entry in entries:
+            new.setdefault(self._chain.mac(*map(entry.record.get, _SAME_EVENT)), entry)
+        identity = tables.records.c.identity
+        for known in self.connection.scalars(select(identity).where(identity.in_(list(new)))):
+            del new[known]
+        rows: dict[Table, list[dict[str, Any]]] = {}
+        for identity_of, entry in new.items():
+            for table, row in self._rows(identity_of, entry):
+                rows.setdefault(table, []).append(row)
+        for table, its in rows.items():
+            self.connection.execute(insert(table), its)
+
+    def _rows(self, identity: str, entry: Entry) -> Iterator[tuple[Table, dict[str, Any]]]:
+        record, number, now = dict(entry.record), self.head.last + 1, time.time()
+        if text := record.pop("text", None):
+            record["text_sha256"] = digest = hashlib.sha256(text.encode()).hexdigest()
+            version = printable(record["versions"]["policy"])
+            yield (
+                tables.policies,
+                {"digest": digest, "version": version, "stored": now, "sealed": text},
+            )
+        body = orjson.dumps(record).decode()
+        row = {
+            "number": number,
+            "stored": round(now, 3),
+            "type": printable(record["type"]),
+            "subject": entry.subject,
+            "identity": identity,
+            "body": body,
+            "digest": self._chain.mac("body", body),
+        }
+        self.head = replace(self.head, last=number, link=self._chain.link(self.head.link, row))
+        yield tables.records, row | {"link": self.head.link}
+        if record["type"] != "decision":
+            return
+        yield tables.decisions, decision_row(record) | {"number": number}
+        if kind := review_kind(record):
+            yield (
+                tables.reviews,
+                {
+                    "number": number,
+                    "kind": kind,
+                    "state": "open",
+                    "due": now + 3600 * self._settings.hold_hours if kind in HOLDS else None,
+                    "relay": record.get("relay") and printable(record["relay"]),
+                    "retry_key": record.get("retry_key") and printable(record["retry_key"]),
+                    "is_claimed": False,
+                    **dict.fromkeys(("told_sender", "told_reviewers", "told_webhook"), ""),
+                },
+            )
+            if entry.copy and self._settings.copy_days:
+                yield tables.copies, {"number": number, "stored": now, "sealed": entry.copy}

@@ -1,0 +1,117 @@
+"""Checks the chain from its first record to its head, and everything derived from it."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+from sqlalchemy import RowMapping, select
+
+from gateway.audit.chain import Head
+from gateway.audit.derived import decision_row
+from gateway.audit.store import Store
+from gateway.audit.tables import decisions, policies, records
+
+_PAGE = 2000
+_MOST_FAULTS = 100
+
+
+@dataclass
+class Verified:
+    records: int = 0
+    erased: int = 0
+    faults: list[str] = field(default_factory=list)
+
+
+def verify(store: Store) -> Verified:
+    while True:
+        head = store.chain.head()
+        verified = _Walk(store, head).run()
+        # Retention may have taken the oldest records from under the walk.
+        if not verified.faults or store.chain.head().first == head.first:
+            return verified
+
+
+class _Walk:
+    def __init__(self, store: Store, head: Head) -> None:
+        self._store, self._head = store, head
+        self._result = Verified()
+        self._unexplained: set[int] = set()
+        self._texts: dict[str, int] = {}
+
+    def run(self) -> Verified:
+        head = self._head
+        number, link = head.first - 1, head.link_before
+        for row, derived in self._rows():
+            if row["number"] != number + 1:
+                self._missing(number + 1, row["number"] - 1)
+            elif row["link"] != self._store.chain.link(link, row):
+                self._fault(
+                    f"Record {row['number']} was changed, or does not follow the one before."
+                )
+            number, link = row["number"], row["link"]
+            if number == head.last and link != head.link:
+                self._fault(f"Record {number} is not the one that the head names.")
+            self._check_body(row, derived)
+        if number < head.last:
+            self._missing(number + 1, head.last)
+        for each in sorted(self._unexplained):
+            self._fault(f"Record {each} was emptied, and no erasure names it.")
+        self._check_the_rest()
+        return self._result
+
+    def _rows(self) -> Iterator[tuple[RowMapping, dict[str, Any] | None]]:
+        after = self._head.first - 1
+        while True:
+            with self._store.reading() as connection:
+                query = select(records).where(records.c.number > after).order_by(records.c.number)
+                page = connection.execute(query.limit(_PAGE)).mappings().all()
+                if not page:
+                    return
+                within = decisions.c.number.between(after + 1, page[-1]["number"])
+                found = connection.execute(select(decisions).where(within)).mappings()
+                derived = {each["number"]: dict(each) for each in found}
+            yield from ((row, derived.get(row["number"])) for row in page)
+            after = page[-1]["number"]
+
+    def _check_body(self, row: RowMapping, derived: dict[str, Any] | None) -> None:
+        number, expected = row["number"], None
+        self._result.records += 1
+        if row["body"] is None:
+            self._result.erased += 1
+            self._unexplained.add(number)
+        elif row["digest"] != self._store.chain.mac("body", str(row["body"])):
+            self._fault(f"Record {number} was changed.")
+            return
+        else:
+            record = orjson.loads(row["body"])
+            if row["type"] == "decision":
+                expected = decision_row(record) | {"number": number}
+            elif row["type"] == "action" and record["event"] == "erased":
+                self._unexplained -= set(record["numbers"])
+            elif "text_sha256" in record:
+                self._texts[record["text_sha256"]] = number
+        if derived != expected:
+            self._fault(f"What is searched of record {number} was changed or removed.")
+
+    def _check_the_rest(self) -> None:
+        with self._store.reading() as connection:
+            for sealed in connection.scalars(select(policies.c.sealed)):
+                self._texts.pop(hashlib.sha256(sealed.encode()).hexdigest(), None)
+            own = select(records.c.number).where(records.c.number == decisions.c.number).exists()
+            for number in connection.scalars(select(decisions.c.number).where(~own).limit(10)):
+                self._fault(f"Decision {number} can be searched, and has no record.")
+        for number in self._texts.values():
+            self._fault(f"The policy text of record {number} was changed or removed.")
+
+    def _missing(self, first: int, last: int) -> None:
+        self._fault(
+            f"Record {first} is missing."
+            if first == last
+            else f"Records {first} to {last} are missing."
+        )
+
+    def _fault(self, text: str) -> None:
+        if len(self._result.faults) < _MOST_FAULTS:
+            self._result.faults.append(text)

@@ -1,0 +1,122 @@
+"""outgate audit"""
+
+import sys
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from gateway.cli.options import (
+    STOPPED,
+    AsJson,
+    Broker,
+    Config,
+    Since,
+    Until,
+    opened_store,
+    operator,
+    stream_of,
+)
+
+app = typer.Typer(help="Check, export and prune the audit store.", no_args_is_help=True)
+_AT_ONCE = 200
+
+
+class Format(StrEnum):
+    JSONL = "jsonl"
+    CSV = "csv"
+    CEF = "cef"
+
+
+@app.command()
+def verify(config: Config = None, as_json: AsJson = False) -> None:
+    """Check that no record was changed, removed or cut off. Exits 1 if one was."""
+    from dataclasses import asdict
+
+    from gateway.audit import verifying
+    from gateway.cli.output import counted, print_json
+
+    verified = verifying.verify(opened_store(config))
+    if as_json:
+        print_json({"ok": not verified.faults} | asdict(verified))
+    else:
+        whole = f"{counted(verified.records, 'record')}, {verified.erased:,} erased"
+        print("\n".join(verified.faults) or f"The chain is whole: {whole}.")
+    raise typer.Exit(STOPPED if verified.faults else 0)
+
+
+@app.command()
+def export(
+    form: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.JSONL,
+    since: Since = None,
+    until: Until = None,
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the records, oldest first, without their excerpts."""
+    from gateway.audit import exporting
+    from gateway.audit.searching import every_record
+
+    writers = {
+        Format.JSONL: exporting.as_json_lines,
+        Format.CSV: exporting.as_csv,
+        Format.CEF: exporting.as_cef,
+    }
+    first, last = (moment.timestamp() if moment else None for moment in (since, until))
+    lines = writers[Format.JSONL if as_json else form](
+        every_record(opened_store(config), first, last)
+    )
+    sys.stdout.buffer.writelines(line.encode() for line in lines)
+
+
+@app.command()
+def erase(
+    person: Annotated[str, typer.Argument(help="A mail address, or a proxy's user name.")],
+    reason: Annotated[str, typer.Option(help="It is recorded, so leave the person's name out.")],
+    config: Config = None,
+) -> None:
+    """Erase every decision that a person sent or was sent, and its copy. It cannot be undone."""
+    from gateway.audit import forgetting
+    from gateway.cli.output import counted
+
+    count = forgetting.erase(opened_store(config), person, operator(), reason)
+    print(f"Erased {counted(count, 'decision')}.")
+
+
+@app.command()
+def expire(config: Config = None) -> None:
+    """Drop what is past its time now. `outgate serve` does so every hour."""
+    import time
+
+    from gateway.audit import forgetting
+    from gateway.cli.output import counted
+
+    print(f"Dropped {counted(forgetting.expire(opened_store(config), time.time()), 'record')}.")
+
+
+@app.command()
+def collect(since: Since = None, broker: Broker = None, config: Config = None) -> None:
+    """Store what the audit topic holds now. `outgate serve` does so as it comes."""
+    import asyncio
+
+    from gateway.cli.output import counted
+    from gateway.policy.loading import load_configuration
+    from gateway.stream.auditing import store_from_topic
+    from gateway.stream.broker import Start, read_back
+    from gateway.stream.spool import Spool
+
+    configuration, store = load_configuration(config), opened_store(config)
+    stream, spool = stream_of(configuration, broker), Spool(configuration.deployment)
+    before = store.chain.head().last
+
+    async def run() -> None:
+        payloads = []
+        async for record in read_back(stream, stream.topics.audit, Start(since)):
+            payloads.append(record.value)
+            if len(payloads) == _AT_ONCE:
+                await asyncio.to_thread(store_from_topic, store, spool, payloads)
+                payloads = []
+        await asyncio.to_thread(store_from_topic, store, spool, payloads)
+
+    asyncio.run(run())
+    print(f"Stored {counted(store.chain.head().last - before, 'new record')}.")

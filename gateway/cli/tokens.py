@@ -1,0 +1,67 @@
+"""outgate tokens"""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gateway.cli.options import AsJson, Config, opened_store, operator, required_keys
+
+if TYPE_CHECKING:
+    from gateway.edges.tokens import Tokens
+
+app = typer.Typer(help="Tokens for the HTTP API. They count at once.", no_args_is_help=True)
+
+
+class Use(StrEnum):
+    INSPECT = "inspect"
+    METRICS = "metrics"
+    AGENT = "agent"
+
+
+@app.command()
+def add(
+    name: str,
+    scope: Annotated[Use, typer.Option(help="What it may be used for.")] = Use.INSPECT,
+    config: Config = None,
+) -> None:
+    """Print a new token. It cannot be shown again."""
+    from gateway.edges.tokens import Scope
+
+    print(_tokens(config).add(name, Scope(scope)))
+    _note(config, "token added", name)
+
+
+@app.command("list")
+def list_tokens(config: Config = None, as_json: AsJson = False) -> None:
+    """Show the tokens' names."""
+    from gateway.cli.output import print_rows
+
+    rows = [each.model_dump(mode="json", exclude={"sha256"}) for each in _tokens(config).all()]
+    print_rows(rows, "There is no token.", as_json=as_json)
+
+
+@app.command()
+def remove(name: str, config: Config = None) -> None:
+    """Withdraw a token."""
+    _tokens(config).remove(name)
+    _note(config, "token removed", name)
+
+
+def _tokens(config: Path | None) -> Tokens:
+    from gateway.edges.tokens import Tokens
+    from gateway.policy.loading import load_configuration
+
+    configuration = load_configuration(config)
+    required_keys(configuration)
+    return Tokens(configuration.deployment.state)
+
+
+def _note(config: Path | None, event: str, name: str) -> None:
+    from gateway.policy.loading import load_configuration
+
+    if load_configuration(config).deployment.audit.writer:
+        opened_store(config).note(event, operator(), token=name)

@@ -1,0 +1,41 @@
+"""Puts the console's pages on the HTTP server."""
+
+from urllib.parse import urlencode
+
+import structlog
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from gateway.console import charts, message, queue, settings, signing_in
+from gateway.console.visit import Console, NotSignedInError, PageError, Visit
+from gateway.errors import OutgateError
+
+log = structlog.get_logger()
+
+
+def mount_console(app: FastAPI, console: Console) -> None:
+    app.state.console = console
+    for pages in (signing_in, queue, message, charts, settings):
+        app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(packages=[("gateway.console", "static")]))
+    app.add_exception_handler(NotSignedInError, _to_sign_in)
+    app.add_exception_handler(PageError, _explain)
+    app.add_exception_handler(OutgateError, _explain)
+
+
+def _to_sign_in(request: Request, _: Exception) -> Response:
+    wanted = request.url.path if request.method == "GET" else "/"
+    return Visit(request).redirect(f"/login?{urlencode({'next': wanted})}")
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    """A stranger is not told where the database is."""
+    visit = Visit(request)
+    if isinstance(error, PageError):
+        return visit.page("error.html", error.status, phrase=str(error))
+    log.error("a request failed", error=str(error))
+    phrase = "That cannot be done just now. The gateway's log has the cause."
+    if request.url.path.startswith(("/v1/", "/metrics")):
+        return JSONResponse({"detail": phrase}, 503)
+    return visit.page("error.html", 503, phrase=phrase)

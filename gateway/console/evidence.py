@@ -1,0 +1,57 @@
+"""A stored finding, shown among the words around it."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from gateway.audit.records import Record
+from gateway.document import Document
+from gateway.message import Envelope
+from gateway.text.excerpts import starred
+from gateway.text.normalise import normalise
+from gateway.text.values.search import masked
+from gateway.verdict import Finding
+
+_AROUND = 160
+_LONGEST = 600
+
+
+@dataclass(frozen=True)
+class Quotation:
+    before: str
+    evidence: str
+    after: str
+
+
+def envelope_in(record: Record) -> Envelope:
+    said = {each.name: record.get(each.name) for each in fields(Envelope)}
+    return Envelope(**said | {"recipients": tuple(said["recipients"] or ())})  # type: ignore[arg-type]
+
+
+def finding_from(stored: dict[str, Any]) -> Finding:
+    return Finding(**{each.name: stored[each.name] for each in fields(Finding)})
+
+
+def located(finding: Finding, document: Document) -> Finding:
+    """With its part's real name: a record has it masked."""
+    names = {masked(part.name): part.name for part in document.parts}
+    return replace(finding, part=names.get(finding.part, finding.part))
+
+
+def quotation(finding: Finding, document: Document) -> Quotation | None:
+    """Identifiers and credentials are masked, as in an excerpt."""
+    text = next((part.text for part in document.parts if part.name == finding.part), "")
+    start, end = finding.span[0], min(finding.span[1], finding.span[0] + _LONGEST)
+    if end > len(text):
+        return None
+    # Wider than what is shown, so that a value which is cut through is still known for one.
+    left, right = max(0, start - 2 * _AROUND), end + 2 * _AROUND
+    wide = f".{text[left:right]}."
+    view = normalise(wide)
+    shown = starred(wide, view, (0, len(view.text)))[1:-1]
+    start, end = start - left, end - left
+    is_value = finding.detector == "identifiers" or finding.rule == "records"
+    return Quotation(
+        "…" * (start > _AROUND) + shown[max(0, start - _AROUND) : start].lstrip(),
+        "*" * min(end - start, 20) if is_value else shown[start:end],
+        shown[end : end + _AROUND].rstrip() + "…" * (len(shown) > end + _AROUND),
+    )

@@ -1,0 +1,43 @@
+"""Slows the guessing of passwords."""
+
+import threading
+from collections import OrderedDict
+
+_WINDOW_SECONDS = 900
+_MOST = {"pair": 5, "name": 25, "client": 25}
+"""Failures in the window. One client cannot use up an account's, and so lock its owner out."""
+_REMEMBERED = 50_000
+
+
+class Throttle:
+    def __init__(self) -> None:
+        self._attempts: OrderedDict[tuple[str, ...], list[float]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def admits(self, name: str, client: str, now: float) -> bool:
+        """An attempt counts as a failure from the start, so many at once gain nothing."""
+        with self._lock:
+            recent = {
+                key: [each for each in self._attempts.get(key, ()) if each > now - _WINDOW_SECONDS]
+                for key in _keys(name, client)
+            }
+            if any(len(times) >= _MOST[key[0]] for key, times in recent.items()):
+                return False
+            for key, times in recent.items():
+                self._attempts[key] = [*times, now]
+                self._attempts.move_to_end(key)
+            while len(self._attempts) > _REMEMBERED:
+                self._attempts.popitem(last=False)
+            return True
+
+    def succeeded(self, name: str, client: str, then: float) -> None:
+        with self._lock:
+            pair, *others = _keys(name, client)
+            self._attempts.pop(pair, None)
+            for key in others:
+                self._attempts[key] = [each for each in self._attempts.get(key, ()) if each != then]
+
+
+def _keys(name: str, client: str) -> list[tuple[str, ...]]:
+    name = name.strip().lower()[:64]
+    return [("pair", name, client), ("name", name), ("client", client)]

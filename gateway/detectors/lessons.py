@@ -1,0 +1,62 @@
+"""Turning a false alarm into a lesson, and applying lessons to the next message."""
+
+from collections.abc import Iterable, Sequence
+
+from gateway.document import Document
+from gateway.feedback import Allowed, Lesson, digest
+from gateway.message import Envelope
+from gateway.policy.rulebook import Rulebook
+from gateway.text.normalise import normalise
+from gateway.text.squeezed import squeeze
+from gateway.text.values.search import find_values
+from gateway.verdict import Finding
+
+_BY_VALUE = ("identifiers", "registered")
+"""These leave an allowed value out themselves, so that it cannot hide the others."""
+_SURROUNDINGS = 80
+_LONGEST_COUNTEREXAMPLE = 400
+
+
+def lesson_from(finding: Finding, document: Document, envelope: Envelope) -> dict[str, str]:
+    """Its `counterexample` or its `digest`. Raises KeyError if the document lacks the part."""
+    if finding.detector == "rules":
+        return {"counterexample": _text(finding, document)[:_LONGEST_COUNTEREXAMPLE]}
+    if finding.detector not in _BY_VALUE:
+        return {"digest": digest(_in_its_place(finding, document, envelope))}
+    written = normalise(_text(finding, document)).text
+    whole = [each.plain for each in find_values(written) if each.kind == finding.rule]
+    return {"digest": digest(squeeze(whole[0] if whole else written))}
+
+
+def with_counterexamples(rulebook: Rulebook, lessons: Sequence[Lesson]) -> Rulebook:
+    rules = []
+    for rule in rulebook.rules:
+        taught = filter(None, (each.counterexample for each in lessons if each.rule == rule.id))
+        rules.append(rule.model_copy(update={"counterexamples": (*rule.counterexamples, *taught)}))
+    return rulebook.model_copy(update={"rules": tuple(rules)})
+
+
+def is_excused(finding: Finding, document: Document, envelope: Envelope, allowed: Allowed) -> bool:
+    if not allowed.digests or finding.detector in (*_BY_VALUE, "rules"):
+        return False
+    return _in_its_place(finding, document, envelope) in allowed
+
+
+def _in_its_place(finding: Finding, document: Document, envelope: Envelope) -> str:
+    """One stamp among its words is excused, never the stamp itself. A stamp that is all of its
+    part, such as a page header, is excused only in that document.
+    """
+    if finding.detector == "flows":
+        return f"flows {envelope.sender} {envelope.recipients[finding.span[0]]}".lower()
+    around = _text(finding, document, _SURROUNDINGS)
+    is_alone = finding.rule == "sensitivity-label" or (
+        len(around) < len(_text(finding, document)) + _SURROUNDINGS // 2
+    )
+    texts: Iterable[str] = (each.text for each in document.parts if each.sentences)
+    return f"{finding.detector} {squeeze(''.join([around, *texts]) if is_alone else around)}"
+
+
+def _text(finding: Finding, document: Document, margin: int = 0) -> str:
+    start, end = finding.span
+    text = {part.name: part.text for part in document.parts}[finding.part]
+    return text[max(0, start - margin) : end + margin]

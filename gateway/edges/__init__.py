@@ -1,0 +1,1 @@
+"""Where mail and uploads meet the gateway: a milter, ICAP, and HTTP."""

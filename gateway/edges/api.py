@@ -1,0 +1,187 @@
+"""The HTTP API: inspection for applications, orders for the agents, health and metrics."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+import orjson
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel
+from starlette.requests import ClientDisconnect
+
+from gateway.audit import reviews, searching
+from gateway.audit.database import StoreAwayError
+from gateway.audit.records import sealed
+from gateway.audit.store import Store
+from gateway.document import Gap
+from gateway.edges.gate import Gate, Outcome
+from gateway.edges.tokens import Scope, Tokens
+from gateway.policy.domains import is_internal_address
+from gateway.policy.serving import is_loopback
+from gateway.reading.limits import MEGABYTE
+from gateway.review.agent import Order, Report
+from gateway.stream.events import Event, parse_event
+from gateway.stream.intake import Intake
+from gateway.verdict import Action, Finding, Versions
+
+_BEARER = HTTPBearer(auto_error=False, description="From `outgate tokens add`.")
+_TRY_AGAIN = {"Retry-After": "30"}
+_STALLED_SECONDS = 60
+_RELAYED = {"origin", "via", "forwarded", "x-forwarded-for", "x-real-ip"}
+
+
+class VerdictBody(BaseModel):
+    """Excerpts are sealed. In monitor mode `action` is allow, and `would` is the real one."""
+
+    version: int
+    id: str
+    source: str
+    action: Action
+    enforced: bool
+    would: Action | None = None
+    level: str
+    level_scores: dict[str, float] | None = None
+    findings: list[Finding]
+    gaps: list[Gap]
+    omitted: int = 0
+    decided_by: Literal["gap"] | None = None
+    exceptions: list[str] = []
+    versions: Versions
+
+
+def api(
+    gate: Gate,
+    intake: Intake,
+    store: Store,
+    tokens: Tokens,
+    health: Callable[[], dict[str, bool]],
+    *,
+    has_notices: bool,
+) -> APIRouter:
+    router = APIRouter()
+    inspecting, measuring, acting = (Depends(_holder(tokens, scope)) for scope in Scope)
+
+    @router.get("/healthz")
+    def healthz() -> Response:
+        """200 when messages can be inspected and recorded, and otherwise 503."""
+        checks = health()
+        return _json({"ok": all(checks.values())} | checks, 200 if all(checks.values()) else 503)
+
+    @router.get("/metrics", dependencies=[measuring])
+    def metrics() -> Response:
+        """In Prometheus's text format."""
+        with contextlib.suppress(StoreAwayError):
+            for shelf, count in searching.waiting(store).items():
+                gate.metrics.waiting.labels(shelf).set(count)
+        return Response(generate_latest(gate.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @router.post(
+        "/v1/inspect",
+        dependencies=[inspecting],
+        response_model=VerdictBody,
+        responses={
+            413: {"description": "The event is past limits.message_mb."},
+            422: {"description": "It is not an event."},
+            503: {"description": "It could not be inspected or recorded. Do not send; try again."},
+        },
+        openapi_extra={"requestBody": _event_schema()},
+    )
+    async def inspect(request: Request) -> Response:
+        """An event in, a verdict out."""
+        with gate.receiving() as received:
+            async for chunk in _chunks(request):
+                received.add(chunk)
+                # Base64 is a third larger than what it holds.
+                if received.size > 1.4 * gate.policy.limits.message_mb * MEGABYTE + MEGABYTE:
+                    raise HTTPException(413, "The event is past limits.message_mb.")
+                if received.has_no_room:
+                    raise HTTPException(503, "The gateway is busy.", _TRY_AGAIN)
+            event = await asyncio.to_thread(lambda: parse_event(b"".join(received.chunks)))
+        if not isinstance(event, Event):
+            raise HTTPException(422, event.reason)
+        with gate.receiving() as received:
+            async with intake.loaded(event) as (message, gap):
+                message = replace(message, is_awaited=True)
+                answer = await gate.answer("http", message, received, gap=gap)
+        if answer.verdict is None or answer.outcome is Outcome.DEFERRED:
+            raise HTTPException(503, "It could not be inspected or recorded.", _TRY_AGAIN)
+        return _json(sealed(answer.verdict, store.keys))
+
+    @router.get("/v1/orders", dependencies=[acting])
+    def orders(relay: str) -> list[Order]:
+        """What the agent beside that mail server is to do."""
+        return [_order(review) for review in reviews.orders_for(store, relay)]
+
+    @router.post("/v1/reports", status_code=204)
+    def report(report: Report, holder: Annotated[str, acting]) -> None:
+        """What the agent has done."""
+        reviews.confirm(store, report.number, report.relay, report.result, f"agent {holder}")
+
+    def _order(review: reviews.Review) -> Order:
+        record = review.record
+        # A sender of ours who cannot be sent a notice is told by a bounce.
+        by_bounce = not has_notices and is_internal_address(record["sender"], gate.policy.internal)
+        acts: dict[reviews.State, Literal["release", "delete", "return"]] = {
+            reviews.State.RELEASING: "release",
+            reviews.State.REJECTING: "return" if by_bounce else "delete",
+            reviews.State.RETURNING: "return",
+        }
+        return Order(
+            number=review.number,
+            queue_id=record["queue_id"] or "",
+            decided=record["time"],
+            act=acts[review.state],
+            is_claimed=review.is_claimed,
+        )
+
+    return router
+
+
+def _holder(tokens: Tokens, scope: Scope) -> Callable[..., str]:
+    def holder(
+        request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
+    ) -> str:
+        if given and (name := tokens.holder_of(given.credentials, scope)):
+            return name
+        if not given and not tokens.is_guarded(scope) and _is_a_local_program(request):
+            return "local"
+        raise HTTPException(
+            401,
+            f"This needs a token: outgate tokens add NAME --scope {scope}",
+            {"WWW-Authenticate": "Bearer"},
+        )
+
+    return holder
+
+
+def _is_a_local_program(request: Request) -> bool:
+    """Not a web page in a local browser, and not a stranger through a local proxy."""
+    is_local = is_loopback(request.client and request.client.host) and is_loopback(
+        request.url.hostname
+    )
+    return is_local and _RELAYED.isdisjoint(request.headers.keys())
+
+
+async def _chunks(request: Request) -> AsyncIterator[bytes]:
+    stream = request.stream()
+    try:
+        while chunk := await asyncio.wait_for(anext(stream, b""), _STALLED_SECONDS):
+            yield chunk
+    except (TimeoutError, ClientDisconnect):
+        raise HTTPException(408, "The event was not sent whole.") from None
+
+
+def _event_schema() -> dict[str, Any]:
+    schema = Event.model_json_schema()
+    schema["properties"]["kind"] = schema.pop("$defs")["Kind"]
+    for ours in ("expect", "content_sealed"):
+        del schema["properties"][ours]
+    return {"required": True, "content": {"application/json": {"schema": schema}}}
+
+
+def _json(value: object, status: int = 200) -> Response:
+    return Response(orjson.dumps(value), status, media_type="application/json")

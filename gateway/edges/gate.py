@@ -1,0 +1,220 @@
+"""What every edge does with a message: find room, inspect, record, and say whether it may pass."""
+
+import asyncio
+import contextlib
+import hmac
+import secrets
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import orjson
+import structlog
+
+from gateway.audit.records import Record, decision_entry
+from gateway.audit.reviews import State
+from gateway.document import Gap, Reason
+from gateway.edges.metrics import Metrics
+from gateway.edges.recorder import Recorder
+from gateway.errors import OutgateError, unexpected
+from gateway.inspection import Judge, unread
+from gateway.keys import Keyring
+from gateway.message import Message
+from gateway.policy.deployment import Deployment
+from gateway.policy.schema import Policy
+from gateway.processes.readers import too_large
+from gateway.reading.limits import MEGABYTE
+from gateway.text.values.search import masked
+from gateway.verdict import Action, Verdict
+
+QUERY = "query"
+"""The name of a web request that has no body."""
+_LEAST_ROOM = 512 * MEGABYTE
+
+log = structlog.get_logger()
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    HELD = "held"
+    REFUSED = "refused"
+    DEFERRED = "deferred"
+
+
+_OUTCOMES = {Action.HOLD: Outcome.HELD, Action.BLOCK: Outcome.REFUSED}
+
+
+@dataclass(frozen=True)
+class Answer:
+    outcome: Outcome
+    reference: str
+    verdict: Verdict | None = None
+
+
+class Receiving:
+    """A message's bytes as they come. They count against the room that all edges share."""
+
+    def __init__(self, gate: "Gate") -> None:
+        self.chunks: list[bytes] = []
+        self.size = 0
+        self.is_too_large = self.has_no_room = False
+        self._gate = gate
+
+    def add(self, chunk: bytes) -> bool:
+        """False once no more is wanted. The chunk is kept all the same."""
+        self.chunks.append(chunk)
+        self.size += len(chunk)
+        self._gate.bytes_held += len(chunk)
+        most = self._gate.policy.limits.message_mb * MEGABYTE
+        self.is_too_large = self.size > most
+        self.has_no_room = self._gate.bytes_held > max(_LEAST_ROOM, 2 * most)
+        return self.is_wanted
+
+    @property
+    def is_wanted(self) -> bool:
+        return not (self.is_too_large or self.has_no_room)
+
+    def release(self) -> None:
+        self._gate.bytes_held -= self.size
+        self.chunks, self.size = [], 0
+
+
+class Gate:
+    def __init__(
+        self, judge: Judge, recorder: Recorder, deployment: Deployment, keys: Keyring
+    ) -> None:
+        self.judge, self.settings, self.metrics = judge, deployment.serve, Metrics()
+        self.bytes_held = 0
+        self._recorder, self._keys = recorder, keys
+        self._keeps_copies = deployment.audit.copy_days > 0
+        self._in_hand: set[asyncio.Task[Answer]] = set()
+        self.metrics.in_flight.set_function(lambda: len(self._in_hand))
+
+    @property
+    def policy(self) -> Policy:
+        return self.judge.snapshot.policy
+
+    @property
+    def is_monitoring(self) -> bool:
+        return self.policy.mode == "monitor"
+
+    @contextlib.contextmanager
+    def receiving(self) -> Iterator[Receiving]:
+        receiving = Receiving(self)
+        try:
+            yield receiving
+        finally:
+            receiving.release()
+
+    async def answer(
+        self,
+        edge: str,
+        message: Message,
+        received: Receiving,
+        *,
+        patience: float | None = None,
+        gap: Gap | None = None,
+    ) -> Answer:
+        """In monitor mode the message passes after `patience` seconds, and is still inspected.
+        `gap` is for one whose content could not be had.
+        """
+        is_monitoring = self.is_monitoring
+        if received.has_no_room or len(self._in_hand) >= self.settings.in_flight:
+            self.metrics.overloaded.labels(edge).inc()
+            log.warning("no room", edge=edge, id=message.id, passed_unread=is_monitoring)
+            return Answer(Outcome.PASSED if is_monitoring else Outcome.DEFERRED, message.id)
+        if received.is_too_large:
+            message, gap = (
+                replace(message, content=b""),
+                too_large(message.name, self.policy.limits),
+            )
+        task = asyncio.create_task(self._settle(edge, message, gap, is_monitoring))
+        self._in_hand.add(task)
+        task.add_done_callback(self._in_hand.discard)
+        await asyncio.wait([task], timeout=patience if is_monitoring else None)
+        return task.result() if task.done() else Answer(Outcome.PASSED, message.id)
+
+    async def drain(self, seconds: float) -> None:
+        if self._in_hand:
+            await asyncio.wait(self._in_hand, timeout=seconds)
+
+    async def _settle(
+        self, edge: str, message: Message, gap: Gap | None, is_monitoring: bool
+    ) -> Answer:
+        started, verdict = time.monotonic(), None
+        self.bytes_held += len(message.content)
+        try:
+            verdict = await self._verdict(message, gap)
+            verdict = replace(verdict, enforced=verdict.enforced and not is_monitoring)
+            answer = await self._enact(message, verdict, is_own_gap=gap is not None)
+        except Exception as error:  # What cannot be recorded does not pass.
+            cause = str(error) if isinstance(error, OutgateError) else unexpected(error)
+            log.error("a decision could not be recorded", id=message.id, error=cause)
+            passed = Answer(Outcome.PASSED, message.id, verdict)
+            answer = passed if is_monitoring else Answer(Outcome.DEFERRED, message.id)
+        finally:
+            self.bytes_held -= len(message.content)
+        self._count(edge, answer, time.monotonic() - started)
+        return answer
+
+    async def _verdict(self, message: Message, gap: Gap | None) -> Verdict:
+        if gap is None:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(self.settings.wait_seconds):
+                    return await self.judge.inspect(message)
+        gap = gap or Gap("", Reason.UNAVAILABLE, "no verdict within serve.wait_seconds")
+        return unread(message, gap.reason, gap.detail, self.judge.snapshot)
+
+    async def _enact(self, message: Message, verdict: Verdict, *, is_own_gap: bool) -> Answer:
+        outcome, reference = _OUTCOMES.get(verdict.action, Outcome.PASSED), message.id
+        facts: Record = {}
+        if not is_own_gap and self._must_wait(message, verdict):
+            outcome = Outcome.DEFERRED
+        elif outcome is Outcome.HELD and verdict.fingerprint and not message.envelope.relay:
+            facts["retry_key"] = key = self._retry_key(message, verdict)
+            earlier = await self._recorder.earlier_attempt(key)
+            if earlier and earlier.state is State.APPROVED:
+                facts["approved_as"] = earlier.record["id"]
+                outcome, verdict = Outcome.PASSED, replace(verdict, chosen=Action.ALLOW)
+            elif earlier:
+                facts["repeats"] = reference = earlier.record["id"]
+        is_browsing = message.name == QUERY and message.envelope.channel == "web"
+        if not is_browsing or verdict.findings or verdict.gaps:
+            facts["outcome"] = outcome
+            keeps_copy = self._keeps_copies and outcome is not Outcome.DEFERRED
+            await self._recorder.record(
+                await asyncio.to_thread(
+                    decision_entry, verdict, message, self._keys, keeps_copy, facts
+                )
+            )
+        return Answer(outcome, reference, verdict)
+
+    def _must_wait(self, message: Message, verdict: Verdict) -> bool:
+        """The gateway failed, not the message, so trying again may well work."""
+        whole = masked(Gap.whole(message.name, Reason.FAILED, "").part)
+        failures = (Reason.FAILED, Reason.UNAVAILABLE)
+        has_failed = any(gap.reason in failures and gap.part == whole for gap in verdict.gaps)
+        return has_failed and verdict.enforced and verdict.action is not Action.BLOCK
+
+    def _retry_key(self, message: Message, verdict: Verdict) -> str:
+        envelope = message.envelope
+        who = envelope.sender or envelope.client
+        same = [who, envelope.destination, sorted(envelope.recipients), verdict.fingerprint]
+        key = self._keys.derive(self._keys.current, "retries")
+        return hmac.digest(key, orjson.dumps(same), "sha256")[:16].hex()
+
+    def _count(self, edge: str, answer: Answer, seconds: float) -> None:
+        verdict = answer.verdict
+        self.metrics.seconds.labels(edge).observe(seconds)
+        self.metrics.messages.labels(edge, verdict.chosen if verdict else "", answer.outcome).inc()
+        if verdict and (verdict.chosen is not Action.ALLOW or answer.outcome is not Outcome.PASSED):
+            log.info("decided", id=verdict.id, action=verdict.chosen, outcome=answer.outcome)
+        for finding in verdict.findings if verdict else ():
+            self.metrics.findings.labels(finding.detector).inc()
+        for gap in verdict.gaps if verdict else ():
+            self.metrics.gaps.labels(gap.reason).inc()
+
+
+def new_reference() -> str:
+    return secrets.token_hex(8)

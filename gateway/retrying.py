@@ -1,0 +1,25 @@
+"""Work that must go on for as long as the gateway runs, whatever it depends on."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+import structlog
+
+from gateway.errors import OutgateError, unexpected
+
+log = structlog.get_logger()
+
+
+async def for_ever(what: str, work: Callable[[], Awaitable[object]], seconds: float) -> None:
+    """Runs it again, that long after it ends or fails. A failure that lasts is logged once."""
+    last = None
+    while True:
+        try:
+            await work()
+            last = None
+        except Exception as error:
+            cause = str(error) if isinstance(error, OutgateError) else unexpected(error)
+            if cause != last:
+                log.error(f"{what} failed, and will be tried again", error=cause)
+            last = cause
+        await asyncio.sleep(seconds)

@@ -1,0 +1,198 @@
+"""Tells reviewers, senders and a webhook of holds and their outcomes. No notice quotes a message.
+
+A notice has no envelope sender and is marked automatic, so nothing answers or bounces it. If one is
+held itself, no notice is mailed about that. So notices cannot loop.
+"""
+
+import smtplib
+import socket
+import ssl
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from email.message import EmailMessage
+from email.utils import formatdate, make_msgid
+
+import httpx
+import structlog
+from sqlalchemy import Column, update
+
+from gateway.audit import searching
+from gateway.audit.derived import HOLDS, ReviewKind
+from gateway.audit.reviews import ORDERED, Review, State, reviews_where
+from gateway.audit.store import Store
+from gateway.audit.tables import reviews
+from gateway.errors import OutgateError
+from gateway.policy.domains import is_internal_address, plain_address
+from gateway.policy.serving import Notices, host_and_port, is_loopback
+from gateway.review.reasons import reason_for
+from gateway.text.excerpts import printable
+
+_MARK = "outgate-notice"
+_SECONDS = 20
+_MOST_RECIPIENTS = 10
+_NEEDS_A_REVIEWER = (State.OPEN, State.OVERDUE, State.GONE)
+_TO_SENDER = {
+    State.OPEN: (
+        "Your mail is held for review / 您的邮件待审核",
+        "It is held until someone has reviewed it. No recipient has it yet, not even those inside.",
+        "该邮件正在等待审核。所有收件人（包括内部收件人）均尚未收到。",
+    ),
+    State.RELEASED: (
+        "Your mail was released / 您的邮件已放行",
+        "It is on its way.",
+        "该邮件已发出。",
+    ),
+    State.REJECTED: (
+        "Your message was rejected / 您的内容未获批准",
+        "It was not sent to anyone.",
+        "该内容未发送给任何人。",
+    ),
+    State.RETURNED: (
+        "Your mail was not reviewed in time / 您的邮件未能及时审核",
+        "It was returned to you, and not sent to anyone.",
+        "该邮件已退回，未发送给任何人。",
+    ),
+    State.GONE: (
+        "Your held mail is no longer in the queue / 您的待审邮件已不在队列中",
+        "It left the mail server's queue by other means. Ask whether it was delivered.",
+        "该邮件已通过其他方式离开队列，请确认是否已送达。",
+    ),
+    State.APPROVED: (
+        "Your upload was approved / 您的上传已获批准",
+        "Send the same thing again within a day, and it will pass once.",
+        "请在一天内重新上传相同内容，可通过一次。",
+    ),
+}
+
+log = structlog.get_logger()
+
+
+class Notifier:
+    """Its calls block. Whatever could not be told is tried again at the next."""
+
+    def __init__(
+        self, store: Store, settings: Notices, internal: Callable[[], Sequence[str]]
+    ) -> None:
+        self._store, self._settings, self._internal = store, settings, internal
+
+    def tell_senders(self) -> None:
+        for review in self._untold(reviews.c.told_sender):
+            sender = plain_address(review.record.get("sender") or "") or ""
+            is_told = review.kind is ReviewKind.MAIL or (
+                review.kind is ReviewKind.UPLOAD and review.state is not State.OPEN
+            )
+            is_person = is_internal_address(sender, self._internal()) and not review.record.get(
+                "automatic"
+            )
+            if is_told and is_person and review.state in _TO_SENDER:
+                self._mail([sender], *self._to_sender(review))
+            self._mark(reviews.c.told_sender, [review])
+
+    def tell_reviewers(self) -> None:
+        """In one mail, however many there are."""
+        untold = self._untold(reviews.c.told_reviewers)
+        listed = [
+            review
+            for review in untold
+            if review.state in _NEEDS_A_REVIEWER
+            and _MARK not in (review.record.get("message_id") or "")
+        ]
+        if listed and self._settings.reviewers:
+            subject = f"Outgate: {len(listed)} to review / {len(listed)} 项待审核"
+            self._mail(
+                self._settings.reviewers, subject, "\n\n".join(map(self._to_reviewers, listed))
+            )
+        self._mark(reviews.c.told_reviewers, untold)
+
+    def tell_webhook(self) -> None:
+        for review in self._untold(reviews.c.told_webhook):
+            if self._settings.webhook:
+                record = review.record
+                said = {name: record.get(name) for name in ("time", "level", "sender", "channel")}
+                said |= {"version": 1, "reference": record["id"], "state": review.state}
+                said |= {"reason": reason_for(record).english, "link": self._link(review)}
+                try:
+                    response = httpx.post(self._settings.webhook, json=said, timeout=_SECONDS)
+                    response.raise_for_status()
+                except httpx.HTTPError as error:  # Its message has the URL, which may be a secret.
+                    raise OutgateError(
+                        f"notices.webhook failed ({type(error).__name__})."
+                    ) from None
+            self._mark(reviews.c.told_webhook, [review])
+
+    def _untold(self, told: Column[str]) -> list[Review]:
+        is_news = (reviews.c.state != told, reviews.c.state.not_in(ORDERED))
+        with self._store.reading() as connection:
+            return reviews_where(connection, reviews.c.kind.in_(HOLDS), *is_news)
+
+    def _mark(self, told: Column[str], done: Sequence[Review]) -> None:
+        for review in done:
+            with self._store.changing() as connection:
+                its = update(reviews).where(reviews.c.number == review.number)
+                connection.execute(its.values({told: review.state}))
+
+    def _to_sender(self, review: Review) -> tuple[str, str]:
+        subject, english, chinese = _TO_SENDER[review.state]
+        record, reason = review.record, reason_for(review.record)
+        lines = [f"{reason.english} {english}", f"{reason.chinese}{chinese}", ""]
+        if review.state is State.OPEN and review.due:
+            lines.append(
+                f"Returned to you if not reviewed by / 逾期退回时间: {_moment(review.due)}"
+            )
+        if review.state is State.REJECTED:
+            said = (each.get("reason") for each in searching.history(self._store, review.number))
+            lines += [f"Reviewer's reason / 审核意见: {printable(each)}" for each in said if each]
+        to = [*record["recipients"][:_MOST_RECIPIENTS], record.get("destination") or ""]
+        lines += [
+            f"Sent / 发送时间: {_moment(datetime.fromisoformat(record['time']).timestamp())}",
+            f"To / 收件方: {printable(', '.join(filter(None, to)))}",
+            f"Reference / 编号: {printable(record['id'])}",
+        ]
+        return subject, "\n".join(lines)
+
+    def _to_reviewers(self, review: Review) -> str:
+        record, reason = review.record, reason_for(review.record)
+        head = f"{record['id']} ({review.state}, {record['level']}) {record.get('sender') or ''}"
+        return "\n".join(
+            filter(
+                None, [printable(head), f"{reason.english} {reason.chinese}", self._link(review)]
+            )
+        )
+
+    def _link(self, review: Review) -> str | None:
+        console = self._settings.console
+        return console and f"{console.rstrip('/')}/messages/{review.number}"
+
+    def _mail(self, to: Sequence[str], subject: str, text: str) -> None:
+        settings = self._settings
+        if not (settings.smtp and settings.sender):
+            return
+        mail = EmailMessage()
+        mail["From"], mail["To"], mail["Subject"] = settings.sender, ", ".join(to), subject
+        mail["Date"] = formatdate(localtime=True)
+        mail["Message-ID"] = make_msgid(_MARK, settings.sender.partition("@")[2])
+        mail["Auto-Submitted"], mail["X-Auto-Response-Suppress"] = "auto-generated", "All"
+        mail.set_content(text, cte="quoted-printable")
+        host, port = host_and_port(settings.smtp)
+        try:
+            with smtplib.SMTP(host, port, socket.gethostname(), _SECONDS) as server:
+                server.ehlo()
+                if server.has_extn("starttls") and not is_loopback(host):
+                    server.starttls(context=ssl.create_default_context())
+                server.send_message(mail, "", to)
+        except OSError as error:
+            if not _is_final(error):
+                raise OutgateError(f"notices.smtp failed ({type(error).__name__}).") from None
+            log.error("a notice was refused", error=type(error).__name__)
+
+
+def _is_final(error: OSError) -> bool:
+    """One address that does not exist must not hold up the notices behind it."""
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        return all(code >= 500 for code, _ in error.recipients.values())
+    is_refused = isinstance(error, smtplib.SMTPDataError) and error.smtp_code >= 500
+    return is_refused or isinstance(error, smtplib.SMTPNotSupportedError)
+
+
+def _moment(timestamp: float) -> str:
+    return f"{datetime.fromtimestamp(timestamp, UTC).astimezone():%Y-%m-%d %H:%M %z}"

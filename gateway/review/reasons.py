@@ -1,0 +1,122 @@
+"""What a sender is told, in both languages. It names the kind of evidence and quotes nothing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+Pair = tuple[str, str]
+
+_REMOVE = ("Take that out, and send it again.", "请删除相关内容后重新发送。")
+_CREDENTIAL = ("a password, key or token", "密码、密钥或令牌")
+_PERSONAL = ("personal or financial numbers", "个人或金融信息")
+_EVIDENCE: dict[str, Pair] = {
+    "markings": ("a secrecy marking", "密级标志"),
+    "identifiers": ("a protected term", "受保护的词语"),
+    "registered": ("text from a protected document", "受保护文件的内容"),
+    "records": ("records from a protected table", "受保护表格中的记录"),
+    "rules": ("what may be confidential information", "可能涉密的信息"),
+    "levels": ("text like that of confidential documents", "与涉密文件相似的内容"),
+    "hidden": ("hidden text", "隐藏内容"),
+    "stego": ("text that may carry a hidden message", "可能携带隐藏信息的文本"),
+    **dict.fromkeys(("private-key", "token", "connection-string", "password"), _CREDENTIAL),
+    **dict.fromkeys(("card", "iban", "us-ssn", "cn-resident-id", "passport"), _PERSONAL),
+    **dict.fromkeys(("cn-mobile", "cn-credit-code", "email"), ("a list of contacts", "联系人名单")),
+}
+_PLACES: dict[str, Pair] = {
+    "subject": ("Its subject", "主题"),
+    "body": ("Its text", "正文"),
+    "query": ("Its web address", "网址"),
+    "upload": ("It", "内容"),
+    "headers": ("Its header", "邮件头"),
+    "routing": ("Its header", "邮件头"),
+}
+_GAPS: dict[str, tuple[Pair, Pair]] = {
+    "encrypted": (
+        ("Part of it is encrypted, and cannot be checked.", "部分内容已加密，无法检查。"),
+        ("Send it without the password.", "请去除密码后重新发送。"),
+    ),
+    "limit": (
+        ("It is too large to be checked.", "内容过大，无法检查。"),
+        ("Send it in smaller parts.", "请拆分后重新发送。"),
+    ),
+    "": (
+        ("Part of it could not be read.", "部分内容无法读取。"),
+        ("Save it in a common format, such as PDF.", "请另存为 PDF 等常见格式后重新发送。"),
+    ),
+}
+_PAGES: dict[str, tuple[Pair, Pair]] = {
+    "refused": (("This upload was stopped", "此次上传已被拦截"), ("", "")),
+    "held": (
+        ("This upload needs approval", "此次上传需要审批"),
+        (
+            "It has been passed to a reviewer. Once it is approved, send the same thing again.",
+            "已提交审核。获得批准后，请重新上传相同内容。",
+        ),
+    ),
+    "deferred": (
+        ("This upload could not be checked", "此次上传暂时无法检查"),
+        ("Nothing was sent. Try again in a few minutes.", "内容未发出，请几分钟后重试。"),
+    ),
+}
+_STYLE = (
+    "body{font:16px/1.6 system-ui,sans-serif;max-width:36rem;margin:12vh auto;padding:0 1rem;"
+    "color:#1c2430}h1{font-size:1.4rem}section+section{margin-top:2.5rem}"
+    "code{background:#eef1f5;padding:.15rem .4rem;border-radius:4px}"
+)
+
+
+@dataclass(frozen=True)
+class Reason:
+    english: str
+    chinese: str
+    way_out_english: str
+    way_out_chinese: str
+
+
+def reason_for(verdict: Mapping[str, Any]) -> Reason:
+    """Of the evidence that decided."""
+    if verdict.get("decided_by") == "gap" or not verdict["findings"]:
+        reason = verdict["gaps"][0]["reason"] if verdict["gaps"] else ""
+        told, way_out = _GAPS.get(reason, _GAPS[""])
+        return Reason(*told, *way_out)
+    finding = verdict["findings"][0]
+    if finding["detector"] == "flows":
+        way_out = ("Check the addresses.", "请核对收件人地址。")
+        return Reason(
+            "One of its recipients looks unintended.", "某个收件人可能填写有误。", *way_out
+        )
+    is_exact = finding["detector"] in ("identifiers", "registered")
+    what = _EVIDENCE[
+        finding["rule"] if is_exact and finding["rule"] in _EVIDENCE else finding["detector"]
+    ]
+    name = finding["part"].partition("#")[0].removesuffix(".html")
+    place = _PLACES.get(name, ("A file in it", "文件"))
+    return Reason(f"{place[0]} has {what[0]}.", f"{place[1]}中含有{what[1]}。", *_REMOVE)
+
+
+def page_for(
+    outcome: str, reference: str, verdict: Mapping[str, Any] | None, contact: str | None
+) -> str:
+    """What a browser shows in place of the site's answer."""
+    titles, nexts = _PAGES[outcome]
+    reason = reason_for(verdict) if verdict else Reason("", "", "", "")
+    code = f"<code>{escape(reference)}</code>"
+    sections = (
+        (
+            "en",
+            f"{reason.english} {nexts[0] or reason.way_out_english}",
+            f"If you ask {escape(contact or 'your security team')}, give the reference {code}.",
+        ),
+        (
+            "zh",
+            reason.chinese + (nexts[1] or reason.way_out_chinese),
+            f"如需联系{escape(contact or '安全部门')}，请提供编号 {code}。",
+        ),
+    )
+    body = "".join(
+        f'<section lang="{language}"><h1>{title}</h1><p>{text}</p><p>{ask}</p></section>'
+        for title, (language, text, ask) in zip(titles, sections, strict=True)
+    )
+    head = f'<meta charset="utf-8"><title>{titles[0]}</title><style>{_STYLE}</style>'
+    return f"<!doctype html>{head}{body}"

@@ -1,0 +1,121 @@
+"""An edge's stand-in for an inspector: it asks the workers, over Kafka."""
+
+import asyncio
+import contextlib
+import time
+import uuid
+
+import structlog
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+
+from gateway.document import Reason
+from gateway.errors import OutgateError
+from gateway.inspection import unread
+from gateway.keys import Keyring
+from gateway.message import Message
+from gateway.policy.deployment import Stream
+from gateway.policy.loading import Configuration
+from gateway.snapshot import Exact, Models, Snapshot
+from gateway.stream.broker import client_options, partitions_of
+from gateway.stream.inline import REPLY, TAKING_SECONDS, Reply, Request
+from gateway.stream.spool import LARGEST_IN_A_RECORD, Spool
+from gateway.verdict import Verdict
+
+log = structlog.get_logger()
+
+
+class Workers:
+    """Its snapshot has the policy alone, by which an edge knows its mode and its own domains."""
+
+    def __init__(self, configuration: Configuration, stream: Stream, keys: Keyring) -> None:
+        self.snapshot = _policy_alone(configuration)
+        self._stream, self._keys = stream, keys
+        self._spool = Spool(configuration.deployment)
+        self._producer: AIOKafkaProducer | None = None
+        self._replies: dict[bytes, asyncio.Queue[Reply]] = {}
+        self.has_tried = asyncio.Event()
+
+    @property
+    def is_connected(self) -> bool:
+        return self._producer is not None
+
+    async def compile(self, configuration: Configuration) -> Snapshot:
+        return _policy_alone(configuration)
+
+    async def inspect(self, message: Message) -> Verdict:
+        try:
+            return await self._ask(message)
+        except Exception as error:
+            log.error("no worker answered", id=message.id, error=type(error).__name__)
+            return unread(message, Reason.UNAVAILABLE, "no worker answered", self.snapshot)
+
+    async def publish(self, topic: str, key: bytes, value: bytes) -> None:
+        if self._producer is None:
+            raise ConnectionError
+        await asyncio.wait_for(self._producer.send_and_wait(topic, value, key), TAKING_SECONDS)
+
+    async def listen(self) -> None:
+        """Runs until it fails. Every edge reads every reply, and passes over those of others."""
+        options = client_options(self._stream)
+        producer = AIOKafkaProducer(acks="all", **options)
+        consumer = AIOKafkaConsumer(enable_auto_commit=False, fetch_max_wait_ms=20, **options)
+        try:
+            await producer.start()
+            await consumer.start()
+            consumer.assign(
+                partitions := await partitions_of(consumer, self._stream.topics.replies)
+            )
+            for partition, end in (await consumer.end_offsets(partitions)).items():
+                consumer.seek(partition, end)
+            self._producer = producer
+            self.has_tried.set()
+            async for record in consumer:
+                if replies := self._replies.get(record.key):
+                    with contextlib.suppress(OutgateError, ValueError):
+                        plain = self._keys.unseal(
+                            record.value or b"", f"reply {record.key.decode()}"
+                        )
+                        replies.put_nowait(REPLY.validate_json(plain))
+        finally:
+            self._producer = None
+            self.has_tried.set()
+            await asyncio.gather(consumer.stop(), producer.stop())
+
+    async def _ask(self, message: Message) -> Verdict:
+        token = uuid.uuid4().hex
+        replies = self._replies[token.encode()] = asyncio.Queue()
+        sealed = spooled = None
+        try:
+            if len(message.content) <= LARGEST_IN_A_RECORD:
+                sealed = self._keys.seal(message.content, token)
+            elif self.is_connected:
+                spooled = await asyncio.to_thread(
+                    lambda: self._spool.put(
+                        "request", self._keys.seal_bytes(message.content, token)
+                    )
+                )
+            request = Request(
+                token=token,
+                deadline=time.time() + TAKING_SECONDS,
+                content_sealed=sealed,
+                content_spooled=spooled,
+                **{
+                    name: getattr(message, name)
+                    for name in ("id", "kind", "name", "source", "envelope")
+                },
+            )
+            value = self._keys.seal_bytes(request.model_dump_json().encode(), "request")
+            async with asyncio.timeout(TAKING_SECONDS):
+                await self.publish(self._stream.topics.requests, token.encode(), value)
+                reply = await replies.get()
+            while reply.verdict is None:
+                reply = await replies.get()
+            return reply.verdict
+        finally:
+            del self._replies[token.encode()]
+            if spooled:
+                await asyncio.to_thread(self._spool.delete, spooled)
+
+
+def _policy_alone(configuration: Configuration) -> Snapshot:
+    return Snapshot.of(configuration.policy, (), Models("none"), Exact())

@@ -1,0 +1,39 @@
+"""Requests and replies, for a message that someone is waiting for. Both are sealed.
+
+A request that is lost costs nothing: its edge stops waiting, and the sender tries again.
+"""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from gateway.message import Envelope, Kind
+from gateway.stream.spool import NAME
+from gateway.verdict import Verdict
+
+TAKING_SECONDS = 20
+"""A request that no worker has taken by then is given up."""
+
+
+class Request(BaseModel):
+    version: int = 1
+    token: str
+    """Names this attempt. An API's client may use one id twice."""
+    deadline: float
+    id: str
+    kind: Kind
+    name: str
+    source: str
+    envelope: Envelope
+    content_sealed: str | None = None
+    content_spooled: str | None = Field(None, pattern=f"^{NAME}$")
+
+
+@dataclass(frozen=True)
+class Reply:
+    """The first says only that a worker has taken the request."""
+
+    verdict: Verdict | None = None
+
+
+REPLY = TypeAdapter(Reply)

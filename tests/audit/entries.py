@@ -1,0 +1,16 @@
+"""Audit entries, made without inspecting anything."""
+
+from dataclasses import replace
+
+from gateway.audit.records import decision_entry
+from gateway.message import Envelope
+from gateway.verdict import Action, Finding, Verdict, Versions
+from tests.making import mail
+
+
+def entry(store, id, action="hold", sender="li@example.com", relay="gate", **facts):
+    envelope = Envelope(sender, ("bo@example.org",), None, "mail", "10.0.0.7", f"Q{id}", relay)
+    message = replace(mail("private words", id=id), envelope=envelope)
+    finding = Finding("rules", "deal", "core", 0.93, "body", None, (0, 7), "private", "why")
+    verdict = Verdict(id, "mail", Action(action), True, "core", (finding,), (), Versions("v1", {}))
+    return decision_entry(verdict, message, store.keys, True, facts)

@@ -1,0 +1,108 @@
+"""What the edges do when the gateway, or something that it needs, is away."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+
+from examples.broker import event_for
+from tests.making import STAMPED, file, mail
+from tests.servers import (
+    Outgate,
+    free_port,
+    postfix_before,
+    postgresql,
+    squid_before,
+    until,
+    web_site,
+)
+
+
+def test_in_monitor_mode_nothing_is_stopped_even_with_the_gateway_killed(tmp_path):
+    with (
+        Outgate(tmp_path, mode="monitor", limits={"message_mb": 1}).start() as served,
+        postfix_before(served, "monitor") as postfix,
+        squid_before(served, "monitor") as browser,
+        web_site() as site,
+    ):
+        large = STAMPED.encode() * 100_000
+        for subject in ("first", "second"):
+            assert postfix.send(mail(STAMPED, subject))[0] == 250
+            assert browser.post(site.url, content=STAMPED.encode()).status_code == 200
+            assert browser.post(site.url, content=large).status_code == 200
+            until(lambda subject=subject: postfix.delivered(subject))
+            if subject == "first":
+                until(lambda: len(served.found("")) == 3)
+                served.kill()
+        assert [body for _, body in site.requests] == [STAMPED.encode(), large] * 2
+        assert sorted(each.record["would"] for each in served.found("")) == [
+            "block",
+            "block",
+            "hold",
+        ]
+
+
+def test_with_no_broker_mail_is_deferred_and_uploads_are_refused(tmp_path):
+    with (
+        Outgate(tmp_path, f"127.0.0.1:{free_port()}") as served,
+        postfix_before(served) as postfix,
+        web_site() as site,
+    ):
+        served.run("serve", *(f"--{edge}={port}" for edge, port in served.ports.items()))
+        until(lambda: '"serving"' in served.log())
+        assert postfix.send(mail())[0] == 451
+        assert postfix.send(mail("in", to=["wei@example.com"]), "bo@example.org")[0] == 250
+        with squid_before(served) as browser:
+            assert browser.post(site.url, content=b"hello").status_code == 503
+        assert httpx.get(f"{served.url}/healthz").status_code == 503
+        assert [each.record["outcome"] for each in served.found("")] == ["deferred"] * 2
+
+
+def test_a_failed_inspection_defers_and_what_is_too_large_is_held(tmp_path, faults):
+    with (
+        Outgate(tmp_path, limits={"message_mb": 1}).start() as served,
+        postfix_before(served) as postfix,
+    ):
+        assert postfix.send(mail("DETECTOR-SEGFAULTS"))[0] == 451
+        assert postfix.send(mail(attach={"large.txt": b"word " * 400_000}))[0] == 250
+        (held,) = served.found("", "held")
+        assert [gap["reason"] for gap in held.record["gaps"]] == ["limit"]
+        assert postfix.queued("hold") == [held.record["queue_id"]]
+
+
+def test_overload_is_told_to_try_again_and_a_stop_finishes_what_is_in_hand(tmp_path, faults):
+    with (
+        Outgate(tmp_path, serve={"in_flight": 1}).start() as served,
+        ThreadPoolExecutor() as threads,
+    ):
+
+        def inspect(text):
+            return httpx.post(
+                f"{served.url}/v1/inspect", content=event_for(file(text))[1], timeout=60
+            )
+
+        slow = threads.submit(inspect, "DETECTOR-DAWDLES")
+        until(lambda: "outgate_in_flight 1.0" in httpx.get(f"{served.url}/metrics").text)
+        refused = inspect("hello")
+        assert (refused.status_code, refused.headers["Retry-After"]) == (503, "30")
+        served.processes["serve"].send_signal(signal.SIGTERM)
+        assert slow.result().json()["action"] == "allow"
+        assert served.processes["serve"].wait(60) == 0
+
+
+def test_with_the_database_away_nothing_passes_unrecorded(tmp_path):
+    with (
+        postgresql() as database,
+        Outgate(tmp_path, audit={"database": database.new_database()}).start() as served,
+        postfix_before(served) as postfix,
+    ):
+        assert postfix.send(mail("before"))[0] == 250
+        database.stop()
+        try:
+            assert postfix.send(mail("during"))[0] == 451
+            assert httpx.get(f"{served.url}/healthz").status_code == 503
+        finally:
+            database.start()
+        assert postfix.send(mail("after"))[0] == 250
+        assert len(served.found("")) == 2
+        assert served.command("audit", "verify").returncode == 0
