@@ -240,7 +240,10 @@ def squid_before(gateway, mode="enforce"):
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
             try:
                 until(lambda: is_listening(port))
-                with httpx.Client(proxy=f"http://li:x@127.0.0.1:{port}", timeout=120) as client:
+                # Squid may close a connection after our page. A browser would then try again.
+                fresh = httpx.Limits(max_keepalive_connections=0)
+                proxy = f"http://li:x@127.0.0.1:{port}"
+                with httpx.Client(proxy=proxy, timeout=120, limits=fresh) as client:
                     yield client
             finally:
                 process.terminate()

@@ -46,7 +46,7 @@ async def _report(configuration: Configuration, stream: Stream) -> dict[str, Any
     from gateway.detectors.rules.lines import fingerprint
     from gateway.document import Media, Reason
     from gateway.inference import ocr
-    from gateway.inspection import Inspector
+    from gateway.inspection import Inspector, today
     from gateway.policy.deciding import gap_action
     from gateway.reading.archives import rars, sevenzips
 
@@ -66,6 +66,9 @@ async def _report(configuration: Configuration, stream: Stream) -> dict[str, Any
             name
             for name, settings in snapshot.policy.detectors
             if settings.enabled and (name not in _IDLE_WITHOUT or name in snapshot.versions.models)
+        ],
+        "lapsed_exceptions": [
+            each.id for each in snapshot.policy.exceptions if each.expires < today()
         ],
         "rules": len(configuration.rulebook.rules),
         "calibrated": len(current & measured),
@@ -116,6 +119,7 @@ def _rows(report: dict[str, Any]) -> list[tuple[str, str]]:
         ("Internal domains", ", ".join(report["internal"]) or "none: everyone counts as outside"),
         ("Detectors", ", ".join(report["detectors"]) or "none"),
         ("Rules", rules),
+        ("Lapsed exceptions", ", ".join(report["lapsed_exceptions"]) or "none"),
         ("Models", models or "none needed"),
         ("Provider", ", ".join(filter(None, [report["provider"], report["precision"]]))),
         *(

@@ -8,10 +8,12 @@ from gateway.document import Document
 from gateway.message import Envelope
 from gateway.text.excerpts import starred
 from gateway.text.normalise import normalise
+from gateway.text.sentences import columns
 from gateway.text.values.search import masked
 from gateway.verdict import Finding
 
 _AROUND = 160
+"""In columns. More would be a reveal that is not recorded."""
 _LONGEST = 600
 
 
@@ -49,9 +51,10 @@ def quotation(finding: Finding, document: Document) -> Quotation | None:
     view = normalise(wide)
     shown = starred(wide, view, (0, len(view.text)))[1:-1]
     start, end = start - left, end - left
+    around = _AROUND * len(shown) // columns(shown) if shown else 0
     is_value = finding.detector == "identifiers" or finding.rule == "records"
     return Quotation(
-        "…" * (start > _AROUND) + shown[max(0, start - _AROUND) : start].lstrip(),
+        "…" * (start > around) + shown[max(0, start - around) : start].lstrip(),
         "*" * min(end - start, 20) if is_value else shown[start:end],
-        shown[end : end + _AROUND].rstrip() + "…" * (len(shown) > end + _AROUND),
+        shown[end : end + around].rstrip() + "…" * (len(shown) > end + around),
     )

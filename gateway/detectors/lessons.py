@@ -29,10 +29,12 @@ def lesson_from(finding: Finding, document: Document, envelope: Envelope) -> dic
 
 
 def with_counterexamples(rulebook: Rulebook, lessons: Sequence[Lesson]) -> Rulebook:
-    rules = []
-    for rule in rulebook.rules:
-        taught = filter(None, (each.counterexample for each in lessons if each.rule == rule.id))
-        rules.append(rule.model_copy(update={"counterexamples": (*rule.counterexamples, *taught)}))
+    """Of every rule: with the one that was named silenced, its nearest kin would speak up."""
+    taught = tuple(filter(None, (each.counterexample for each in lessons)))
+    rules = (
+        rule.model_copy(update={"counterexamples": rule.counterexamples + taught})
+        for rule in rulebook.rules
+    )
     return rulebook.model_copy(update={"rules": tuple(rules)})
 
 

@@ -1,26 +1,24 @@
 """Changing single values of policy.yaml, and nothing else of its text."""
 
-import io
 import os
 import re
 import stat
 from collections.abc import Mapping
 from functools import reduce
 from pathlib import Path
-from typing import Any
 
 from ruamel.yaml import YAML
 
 from gateway.private import write_private
 
 Value = bool | float | str
-_PLAIN_VALUE = re.compile(r"""[\w.+-]+|"[\w.+-]*"|'[\w.+-]*'""")
+_PLAIN_VALUE = re.compile(r"""\A["']?[\w.+-]+["']?""")
 
 
 def with_values(text: str, values: Mapping[str, Value]) -> str:
     """Each is named by its path, as in detectors.rules.threshold."""
     for name, value in values.items():
-        text = _in_place(text, name.split("."), value) or _rewritten(text, name.split("."), value)
+        text = _with_value(text, name.split("."), value)
     return text
 
 
@@ -37,28 +35,24 @@ def save(path: Path, text: str) -> None:
     real.chmod(stat.S_IMODE(before.st_mode))
 
 
-def _in_place(text: str, path: list[str], value: Value) -> str | None:
-    """None if the file does not spell the setting out."""
-    try:
-        section = reduce(lambda node, key: node[key], path[:-1], YAML().load(text))
-        number, column = section.lc.value(path[-1])
-    except (KeyError, TypeError, AttributeError):
-        return None
-    lines = text.split("\n")
-    old = _PLAIN_VALUE.match(lines[number], column) if section[path[-1]] is not None else None
-    if old is None:
-        return None
+def _with_value(text: str, path: list[str], value: Value) -> str:
+    """The library would keep most comments, and not all. It is only asked where things are."""
+    section = YAML().load(text)
+    while len(path) > 1 and path[0] in section:
+        section, path = section[path[0]], path[1:]
     written = str(value).lower() if isinstance(value, bool) else str(value)
-    lines[number] = lines[number][:column] + written + lines[number][old.end() :]
+    lines = text.split("\n")
+    if place := (section.lc.data or {}).get(path[0]):
+        number, column = place[2:]
+        new = _PLAIN_VALUE.sub(written, lines[number][column:], count=1)
+    else:
+        entry = reduce(lambda inner, key: f"{{{key}: {inner}}}", reversed(path), written)[1:-1]
+        number, column = section.lc.line, section.lc.col
+        if section.fa.flow_style() or not section:
+            column = lines[number].index("{", column) + 1
+            new = entry + ", " * bool(section) + lines[number][column:]
+        else:
+            number, column = section.lc.key(next(iter(section)))
+            new = f"{entry}\n{' ' * column}{lines[number][column:]}"
+    lines[number] = lines[number][:column] + new
     return "\n".join(lines)
-
-
-def _rewritten(text: str, path: list[str], value: Value) -> str:
-    """The library keeps comments, though not every space."""
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 4096
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    tree: Any = yaml.load(text)
-    reduce(lambda node, key: node.setdefault(key, {}), path[:-1], tree)[path[-1]] = value
-    yaml.dump(tree, written := io.StringIO())
-    return written.getvalue()

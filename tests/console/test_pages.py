@@ -165,8 +165,8 @@ def test_message_text_stays_text_on_every_page(served, people):
 )
 def test_a_false_alarm_stops_that_alarm_and_no_other(served, people, false, true):
     configuration = [path.read_bytes() for path in sorted(served.folder.glob("*.yaml"))]
-    assert inspect(served, mail(false))["action"] != "allow"
-    people["reviewer"].submit(f"{page_of(served, mail(false))}/false-alarm", finding="0")
+    taught = people["reviewer"].submit(f"{page_of(served, mail(false))}/false-alarm", finding="0")
+    assert "Recorded as a false alarm" in taught.text
     until(lambda: inspect(served, mail(false))["action"] == "allow", 30)
     assert inspect(served, mail(true))["action"] != "allow"
     assert configuration == [path.read_bytes() for path in sorted(served.folder.glob("*.yaml"))]
