@@ -1,5 +1,6 @@
 """The rows that follow from a decision's record."""
 
+import re
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -19,6 +20,7 @@ class ReviewKind(StrEnum):
     BLOCKED = "blocked"
 
 
+_HASH = re.compile(r"\b([0-9a-f]{16})[0-9a-f]{48}\b")
 HOLDS = (ReviewKind.MAIL, ReviewKind.UPLOAD, ReviewKind.EVENT)
 
 
@@ -46,8 +48,13 @@ def decision_row(record: Record) -> dict[str, Any]:
         "detector": printable(first["detector"]),
         "rule": printable(first["rule"]),
         "has_evidence": bool(findings or gaps or record.get("scores")),
-        "words": printable(" ".join(filter(None, words))).lower(),
+        "words": searchable(" ".join(filter(None, words))),
     }
+
+
+def searchable(text: str) -> str:
+    """A hash is known by its beginning, which keeps the table that is scanned small."""
+    return _HASH.sub(r"\1", printable(text).lower())
 
 
 def review_kind(record: Record) -> ReviewKind | None:

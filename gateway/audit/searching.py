@@ -9,7 +9,7 @@ from typing import Any, Literal
 import orjson
 from sqlalchemy import BigInteger, ColumnElement, Row, Select, cast, func, select
 
-from gateway.audit.derived import HOLDS, ReviewKind
+from gateway.audit.derived import HOLDS, ReviewKind, searchable
 from gateway.audit.records import Record
 from gateway.audit.reviews import UNSETTLED, State
 from gateway.audit.store import Store
@@ -50,7 +50,7 @@ class Found:
 
 def search(store: Store, query: Query, most: int = PAGE) -> list[Found]:
     """Newest first."""
-    numbers = select(decisions.c.number).where(*_conditions(query))
+    numbers = select(decisions.c.number).where(*_conditions(store, query))
     if query.shelf != "all":
         numbers = numbers.join(reviews, reviews.c.number == decisions.c.number).where(
             reviews.c.kind.in_(_KINDS[query.shelf]), reviews.c.state.in_(UNSETTLED)
@@ -158,9 +158,10 @@ def every_record(store: Store, since: float | None, until: float | None) -> Iter
             yield {"number": after} | orjson.loads(body)
 
 
-def _conditions(query: Query) -> Iterator[ColumnElement[bool]]:
-    for word in printable(query.words).lower().split()[:_MOST_WORDS]:
-        yield decisions.c.words.contains(word, autoescape=True)
+def _conditions(store: Store, query: Query) -> Iterator[ColumnElement[bool]]:
+    position = func.instr if store.engine.name == "sqlite" else func.strpos  # Quicker than LIKE.
+    for word in searchable(query.words).split()[:_MOST_WORDS]:
+        yield position(decisions.c.words, word) > 0
     for name in ("action", "level", "detector", "channel"):
         if wanted := printable(getattr(query, name)):
             yield decisions.c[name] == wanted

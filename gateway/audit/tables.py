@@ -6,6 +6,7 @@ from sqlalchemy import (
     Column,
     Double,
     Index,
+    Integer,
     LargeBinary,
     MetaData,
     Table,
@@ -16,7 +17,13 @@ metadata = MetaData()
 
 
 def _number() -> Column[int]:
-    return Column("number", BigInteger, primary_key=True, autoincrement=False)
+    """SQLite keeps rows in the order of an INTEGER key, and of no other."""
+    return Column(
+        "number",
+        BigInteger().with_variant(Integer, "sqlite"),
+        primary_key=True,
+        autoincrement=False,
+    )
 
 
 records = Table(

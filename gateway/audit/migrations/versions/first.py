@@ -3,7 +3,7 @@
 from typing import Any
 
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, Double, LargeBinary, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, LargeBinary, Text
 
 revision = "1"
 down_revision = None
@@ -59,7 +59,12 @@ def upgrade() -> None:
 
 
 def _table(name: str, *columns: Column[Any]) -> None:
-    number = Column("number", BigInteger, primary_key=True, autoincrement=False)
+    number = Column(
+        "number",
+        BigInteger().with_variant(Integer, "sqlite"),
+        primary_key=True,
+        autoincrement=False,
+    )
     op.create_table(name, number, *columns)
 
 
