@@ -9,9 +9,10 @@ import orjson
 from sqlalchemy import RowMapping, select
 
 from gateway.audit.chain import Head
-from gateway.audit.derived import decision_row
+from gateway.audit.derived import decision_row, review_kind
+from gateway.audit.reviews import State
 from gateway.audit.store import Store
-from gateway.audit.tables import decisions, policies, records
+from gateway.audit.tables import decisions, policies, records, reviews
 
 _PAGE = 2000
 _MOST_FAULTS = 100
@@ -39,6 +40,7 @@ class _Walk:
         self._result = Verified()
         self._unexplained: set[int] = set()
         self._texts: dict[str, int] = {}
+        self._reviewed: set[int] = set()
 
     def run(self) -> Verified:
         head = self._head
@@ -58,6 +60,7 @@ class _Walk:
             self._missing(number + 1, head.last)
         for each in sorted(self._unexplained):
             self._fault(f"Record {each} was emptied, and no erasure names it.")
+        self._check_reviews()
         self._check_the_rest()
         return self._result
 
@@ -88,12 +91,28 @@ class _Walk:
             record = orjson.loads(row["body"])
             if row["type"] == "decision":
                 expected = decision_row(record) | {"number": number}
+                self._reviewed |= {number} if review_kind(record) else set()
             elif row["type"] == "action" and record["event"] == "erased":
                 self._unexplained -= set(record["numbers"])
             elif "text_sha256" in record:
                 self._texts[record["text_sha256"]] = number
         if derived != expected:
             self._fault(f"What is searched of record {number} was changed or removed.")
+
+    def _check_reviews(self) -> None:
+        """An agent acts on a review's state, so that must be the last one that was recorded."""
+        steps = records.c.subject == reviews.c.number
+        query = select(reviews.c.number, reviews.c.state, records.c.body).outerjoin(records, steps)
+        states: dict[int, tuple[str, str]] = {}
+        with self._store.reading() as connection:
+            for number, state, body in connection.execute(query.order_by(records.c.number)):
+                step = _event_in(body)
+                recorded = step if step in list(State) else states.get(number, ("", "open"))[1]
+                states[number] = state, recorded
+        for number in sorted(self._reviewed):
+            state, recorded = states.get(number, ("", "open"))
+            if state != recorded and (state, recorded) != (State.USED, State.APPROVED):
+                self._fault(f"The review of record {number} was changed or removed.")
 
     def _check_the_rest(self) -> None:
         with self._store.reading() as connection:
@@ -115,3 +134,11 @@ class _Walk:
     def _fault(self, text: str) -> None:
         if len(self._result.faults) < _MOST_FAULTS:
             self._result.faults.append(text)
+
+
+def _event_in(body: str | None) -> str:
+    """A body that is not what it was has been reported already."""
+    try:
+        return str(orjson.loads(body or "")["event"])
+    except (ValueError, KeyError, TypeError):
+        return ""

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 import uuid
+from itertools import chain
 
 import structlog
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
@@ -20,6 +21,8 @@ from gateway.stream.broker import client_options, partitions_of
 from gateway.stream.inline import REPLY, TAKING_SECONDS, Reply, Request
 from gateway.stream.spool import LARGEST_IN_A_RECORD, Spool
 from gateway.verdict import Verdict
+
+_QUIET_SECONDS = 10
 
 log = structlog.get_logger()
 
@@ -69,17 +72,22 @@ class Workers:
                 consumer.seek(partition, end)
             self._producer = producer
             self.has_tried.set()
-            async for record in consumer:
-                if replies := self._replies.get(record.key):
-                    with contextlib.suppress(OutgateError, ValueError):
-                        plain = self._keys.unseal(
-                            record.value or b"", f"reply {record.key.decode()}"
-                        )
-                        replies.put_nowait(REPLY.validate_json(plain))
+            while True:
+                batches = await consumer.getmany(timeout_ms=1000 * _QUIET_SECONDS)
+                for record in chain.from_iterable(batches.values()):
+                    self._deliver(record.key, record.value)
+                if not batches:  # The client would wait for a lost broker in silence.
+                    await asyncio.wait_for(consumer.end_offsets(partitions), _QUIET_SECONDS)
         finally:
             self._producer = None
             self.has_tried.set()
             await asyncio.gather(consumer.stop(), producer.stop())
+
+    def _deliver(self, token: bytes, sealed: bytes | None) -> None:
+        if replies := self._replies.get(token):
+            with contextlib.suppress(OutgateError, ValueError):
+                plain = self._keys.unseal(sealed or b"", f"reply {token.decode()}")
+                replies.put_nowait(REPLY.validate_json(plain))
 
     async def _ask(self, message: Message) -> Verdict:
         token = uuid.uuid4().hex

@@ -74,6 +74,8 @@ def test_writers_in_many_threads_keep_one_chain(store):
         ("DELETE FROM records WHERE number > 3", "Records 4 to 5 are missing"),
         ("DELETE FROM records", "Records 1 to 5 are missing"),
         ("UPDATE decisions SET words = '' WHERE number = 2", "searched of record 2"),
+        ("UPDATE reviews SET state = 'releasing' WHERE number = 2", "review of record 2"),
+        ("DELETE FROM reviews WHERE number = 2", "review of record 2"),
         ("DELETE FROM decisions WHERE number = 2", "searched of record 2"),
         (
             "INSERT INTO records (number, stored, type, identity, body, digest, link) "
@@ -81,7 +83,7 @@ def test_writers_in_many_threads_keep_one_chain(store):
             "Record 6 was changed",
         ),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_tampering_is_found_and_later_writes_do_not_hide_it(store, statement, fault):
     fill(store)

@@ -17,7 +17,8 @@ from gateway.detectors.registered.hashing import Hasher, Hashes, Positions, cont
 SHORTEST_DOCUMENT = 90
 _SHORTEST = 170
 """Of a passage: what must be left of 100 characters or 60 words, after editing."""
-_SHORTEST_AMONG_STOCK = 210
+_SHORTEST_AMONG_KIN = 210
+_SHARE_OF_KIN = 0.08
 _MOST_OF_A_SHORT_ONE = 0.75
 _STOCK_ELSEWHERE = 150
 _STOCK_SHARE = 0.05
@@ -127,7 +128,10 @@ class PassageFinder:
         unrelated = others[~self._are_versions(others, passage.document)]
         stock = inside.here[np.isin(inside.document, unrelated)]
         own = np.setdiff1d(inside.here[np.isin(inside.there, passage.sources)], stock)
-        return _covered(own) >= _SHORTEST_AMONG_STOCK
+        # Kindred documents share many phrases. One that is pasted from shares only the passage.
+        elsewhere = _covered(hits.here[hits.document == passage.document]) - passage.copied
+        is_kin = elsewhere > _SHARE_OF_KIN * _covered(hits.here)
+        return _covered(own) >= (_SHORTEST_AMONG_KIN if is_kin else _SHORTEST)
 
     def _are_versions(self, documents: Positions, of: int) -> NDArray[np.bool_]:
         sketches = self._index.sketches
