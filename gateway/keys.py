@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from gateway.errors import OutgateError
+from gateway.private import write_private
 
 FORMAT = 1
 FILE_NAME = "keys.json"
@@ -27,21 +28,27 @@ _NONCE = bytes(12)
 @dataclass(frozen=True)
 class Keyring:
     current: str
-    keys: Mapping[str, bytes] = field(repr=False)
+    keys: dict[str, bytes] = field(repr=False)
+    """Oldest first. None is ever dropped: each opens what it sealed."""
+    state: Path
 
     @classmethod
     def create(cls, state: Path) -> Self:
-        key = os.urandom(32)
-        stored = {
-            "format": FORMAT,
-            "current": _key_id(key),
-            "keys": {_key_id(key): base64.b64encode(key).decode()},
-        }
         state.mkdir(mode=0o700, parents=True, exist_ok=True)
         descriptor = os.open(state / FILE_NAME, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         with os.fdopen(descriptor, "wb") as file:
-            file.write(orjson.dumps(stored))
+            file.write(_with_a_new_key({}))
         return cls.load(state)
+
+    def rotated(self) -> Self:
+        write_private(self.state / FILE_NAME, _with_a_new_key(self.keys))
+        return self.load(self.state)
+
+    def has(self, key_id: str) -> bool:
+        """A process that started before a rotation learns the new key when it first meets it."""
+        if key_id not in self.keys:
+            self.keys.update(self.load(self.state).keys)
+        return key_id in self.keys
 
     @classmethod
     def load(cls, state: Path) -> Self:
@@ -52,7 +59,7 @@ class Keyring:
                 raise OutgateError(f"{path} was written by a newer Outgate. Upgrade this one.")
             keys = {name: base64.b64decode(key) for name, key in stored["keys"].items()}
             if stored["current"] in keys and all(_key_id(keys[name]) == name for name in keys):
-                return cls(stored["current"], keys)
+                return cls(stored["current"], keys, state)
         except FileNotFoundError:
             raise OutgateError(
                 f"There are no keys at {path}. Run `outgate init DIR` once, or copy the keys of "
@@ -78,7 +85,7 @@ class Keyring:
             prefix, key_id, data = (as_bytes(token) if isinstance(token, str) else token).split(
                 b":", 2
             )
-            if prefix.decode() != _PREFIX or key_id.decode() not in self.keys:
+            if prefix.decode() != _PREFIX or not self.has(key_id.decode()):
                 raise OutgateError("it was sealed with a key that this gateway does not have")
             cipher = self._cipher(key_id.decode(), data[:_SALT_BYTES])
             return cipher.decrypt(_NONCE, data[_SALT_BYTES:], context.encode())
@@ -87,10 +94,20 @@ class Keyring:
 
     def derive(self, key_id: str, purpose: str) -> bytes:
         """A key for one job, such as an index's hashes, that tells nothing of any other."""
+        if not self.has(key_id):
+            raise OutgateError(f"{self.state / FILE_NAME} lacks the key {key_id}. Restore it.")
         return HKDF(SHA256(), 32, None, f"outgate {purpose}".encode()).derive(self.keys[key_id])
 
     def _cipher(self, key_id: str, salt: bytes) -> AESGCM:
         return AESGCM(HKDF(SHA256(), 32, salt, b"outgate seal").derive(self.keys[key_id]))
+
+
+def _with_a_new_key(old: Mapping[str, bytes]) -> bytes:
+    key = os.urandom(32)
+    keys = {
+        name: base64.b64encode(each).decode() for name, each in {**old, _key_id(key): key}.items()
+    }
+    return orjson.dumps({"format": FORMAT, "current": _key_id(key), "keys": keys})
 
 
 def as_text(sealed: bytes) -> str:

@@ -6,6 +6,23 @@ import sys
 import structlog
 from structlog.typing import Processor
 
+_QUIET_SECONDS = 30
+
+
+class _Seldom(logging.Filter):
+    """With the broker away, its client would say so ten times a second from each of its tasks."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._last: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        place = record.pathname, record.lineno
+        if record.created < self._last.get(place, 0) + _QUIET_SECONDS:
+            return False
+        self._last[place] = record.created
+        return True
+
 
 def configure_logging() -> None:
     stamps: list[Processor] = [
@@ -29,5 +46,6 @@ def configure_logging() -> None:
             processor=renderer, foreign_pre_chain=[structlog.stdlib.add_logger_name, *stamps]
         )
     )
+    libraries.addFilter(_Seldom())
     # Below WARNING the Kafka libraries log records, and so message content.
     logging.basicConfig(handlers=[libraries], level=logging.WARNING, force=True)

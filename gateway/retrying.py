@@ -17,7 +17,10 @@ async def for_ever(what: str, work: Callable[[], Awaitable[object]], seconds: fl
         try:
             await work()
             last = None
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
+            # The Kafka client lets the cancelling of its own tasks out, as if it were ours.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError from None
             cause = str(error) if isinstance(error, OutgateError) else unexpected(error)
             if cause != last:
                 log.error(f"{what} failed, and will be tried again", error=cause)

@@ -31,6 +31,7 @@ from gateway.policy.deployment import Stream
 from gateway.policy.loading import Configuration
 from gateway.policy.serving import Serve
 from gateway.processes.readers import Readers
+from gateway.pulse import beat
 from gateway.reloading import PolicyEvent, follow
 from gateway.retrying import for_ever
 from gateway.review.notices import Notifier
@@ -56,8 +57,6 @@ async def run_server(
             "With audit.writer false, records go to the writer over Kafka. Name a broker."
         )
     store = await asyncio.to_thread(Store, configuration.deployment, keys)
-    if store.settings.writer:
-        store.chain.head()
     if stream.broker:
         await _Server(configuration, stream, store, Workers(configuration, stream, keys)).run(
             addresses
@@ -121,6 +120,7 @@ class _Server:
 
         store = self._store
         yield follow(self._configuration, self._judge, self._audit)
+        yield beat(lambda: all(self._health().values()))
         if self._workers:
             yield for_ever("reaching the broker", self._workers.listen, 1)
             yield blocking("sweeping", self._spool.sweep, 600)

@@ -2,12 +2,14 @@
 
 A record's `digest` is of its body, and its `link` is of the link before it, the digest and the
 other columns. So a body can be erased and the chain still holds. The head says where the chain
-starts and ends, so neither end can be cut off unseen.
+starts and ends, so neither end can be cut off unseen. After a rotation the chain goes on under
+the new key, and its first link there vouches for all that came before.
 """
 
 import hmac
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +26,8 @@ _LINKED = ("number", "stored", "type", "subject", "identity", "digest")
 
 @dataclass(frozen=True)
 class Head:
-    key: str
-    """The id of the key that the chain was begun with."""
+    keys: list[tuple[int, str]]
+    """Each key's id, after the number of the first record that it signs."""
     first: int = 1
     link_before: str = ""
     last: int = 0
@@ -35,44 +37,44 @@ class Head:
 class Chain:
     def __init__(self, folder: Path, keys: Keyring) -> None:
         self.path, self._keys = folder / HEAD_FILE, keys
-        stored = self._stored()
-        key_id = stored["head"]["key"] if stored else keys.current
-        if key_id not in keys.keys:
-            raise OutgateError(
-                f"The audit chain was begun with the key {key_id}, which this gateway does not "
-                "have. Restore keys.json."
-            )
-        self._key_id, self._key = key_id, keys.derive(key_id, "audit chain")
+        self._derived = cache(partial(keys.derive, purpose="audit chain"))
 
-    def mac(self, *values: object) -> str:
-        return hmac.digest(self._key, orjson.dumps(values), "sha256")[:16].hex()
+    def identity(self, head: Head, values: Sequence[object]) -> str:
+        return self._mac(head, 1, "identity", values)
 
-    def link(self, before: str, row: Mapping[Any, Any]) -> str:
-        return self.mac("link", before, *(row[name] for name in _LINKED))
+    def digest(self, head: Head, number: int, body: str) -> str:
+        return self._mac(head, number, "body", body)
+
+    def link(self, head: Head, before: str, row: Mapping[Any, Any]) -> str:
+        return self._mac(head, row["number"], "link", before, *(row[name] for name in _LINKED))
 
     def begin(self) -> None:
-        self.write_head(Head(self._key_id))
+        self.write_head(Head([(1, self._keys.current)]))
 
     def head(self) -> Head:
-        stored = self._stored()
-        if stored is None or stored["mac"] != self.mac("head", stored["head"]):
-            raise self._damaged()
-        return Head(**stored["head"])
-
-    def write_head(self, head: Head) -> None:
-        stored = {"format": FORMAT, "head": asdict(head), "mac": self.mac("head", asdict(head))}
-        write_private(self.path, orjson.dumps(stored))
-
-    def _stored(self) -> dict[str, Any] | None:
         try:
             stored = orjson.loads(self.path.read_bytes())
             if stored["format"] > FORMAT:
                 raise OutgateError(f"{self.path} was written by a newer Outgate. Upgrade this one.")
-            return {"head": asdict(Head(**stored["head"])), "mac": stored["mac"]}
-        except FileNotFoundError:
-            return None
-        except (ValueError, KeyError, TypeError):
-            raise self._damaged() from None
+            head = Head(**stored["head"])
+            if missing := [key_id for _, key_id in head.keys if not self._keys.has(key_id)]:
+                raise OutgateError(
+                    f"The audit chain is signed with the key {missing[0]}, which this gateway does "
+                    "not have. Restore keys.json."
+                )
+            if stored["mac"] == self._mac(head, head.last + 1, "head", stored["head"]):
+                return head
+        except (FileNotFoundError, ValueError, KeyError, TypeError, IndexError):
+            pass
+        raise self._damaged()
+
+    def write_head(self, head: Head) -> None:
+        mac = self._mac(head, head.last + 1, "head", asdict(head))
+        write_private(self.path, orjson.dumps({"format": FORMAT, "head": asdict(head), "mac": mac}))
+
+    def _mac(self, head: Head, number: int, *values: object) -> str:
+        key_id = [key_id for first, key_id in head.keys if first <= max(1, number)][-1]
+        return hmac.digest(self._derived(key_id), orjson.dumps(values), "sha256")[:16].hex()
 
     def _damaged(self) -> OutgateError:
         return OutgateError(

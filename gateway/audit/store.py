@@ -45,6 +45,7 @@ class Store:
                 is_empty = connection.scalar(select(tables.records.c.number).limit(1)) is None
                 if is_empty and not self.chain.path.exists():
                     self.chain.begin()
+            self.chain.head()
 
     def close(self) -> None:
         self.engine.dispose()
@@ -66,6 +67,23 @@ class Store:
             if writing.head != head:
                 self.chain.write_head(writing.head)
 
+    @contextlib.contextmanager
+    def snapshot(self) -> Iterator[tuple[Connection, bytes]]:
+        """The tables and the head's file at one moment. Writers wait only while it is taken."""
+        with self.reading() as connection:
+            if self.engine.name == "postgresql":
+                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            with self._threads, self._processes:
+                connection.scalar(select(tables.records.c.number).limit(1))
+                head = self.chain.path.read_bytes()
+            yield connection, head
+
+    def go_on_with(self, key_id: str) -> None:
+        """No record is written with it, so the head alone changes, and all at once."""
+        with self.writing() as writing:
+            keys = [*writing.head.keys, (writing.head.last + 1, key_id)]
+            writing.head = replace(writing.head, keys=keys)
+
     def add(self, entries: Sequence[Entry]) -> None:
         with self.writing() as writing:
             for first in range(0, len(entries), _AT_ONCE):
@@ -85,7 +103,7 @@ class Writing:
         later = select(tables.records).where(tables.records.c.number > head.last)
         for row in connection.execute(later.order_by(tables.records.c.number)).mappings():
             # A row that is not ours is stepped over, and `audit verify` then names it.
-            is_ours = row["link"] == self._chain.link(self.head.link, row)
+            is_ours = row["link"] == self._chain.link(self.head, self.head.link, row)
             link = row["link"] if is_ours else self.head.link
             self.head = replace(self.head, last=row["number"], link=link)
 
@@ -96,7 +114,9 @@ class Writing:
         """When an event is repeated, its first record stands."""
         new: dict[str, Entry] = {}
         for entry in entries:
-            new.setdefault(self._chain.mac(*map(entry.record.get, _SAME_EVENT)), entry)
+            new.setdefault(
+                self._chain.identity(self.head, [*map(entry.record.get, _SAME_EVENT)]), entry
+            )
         identity = tables.records.c.identity
         for known in self.connection.scalars(select(identity).where(identity.in_(list(new)))):
             del new[known]
@@ -124,9 +144,11 @@ class Writing:
             "subject": entry.subject,
             "identity": identity,
             "body": body,
-            "digest": self._chain.mac("body", body),
+            "digest": self._chain.digest(self.head, number, body),
         }
-        self.head = replace(self.head, last=number, link=self._chain.link(self.head.link, row))
+        self.head = replace(
+            self.head, last=number, link=self._chain.link(self.head, self.head.link, row)
+        )
         yield tables.records, row | {"link": self.head.link}
         if record["type"] != "decision":
             return

@@ -29,8 +29,9 @@ def verify(store: Store) -> Verified:
     while True:
         head = store.chain.head()
         verified = _Walk(store, head).run()
-        # Retention may have taken the oldest records from under the walk.
-        if not verified.faults or store.chain.head().first == head.first:
+        # Retention or a rotation may have come in the middle of the walk.
+        now = store.chain.head()
+        if not verified.faults or (now.first, now.keys) == (head.first, head.keys):
             return verified
 
 
@@ -48,7 +49,7 @@ class _Walk:
         for row, derived in self._rows():
             if row["number"] != number + 1:
                 self._missing(number + 1, row["number"] - 1)
-            elif row["link"] != self._store.chain.link(link, row):
+            elif row["link"] != self._store.chain.link(head, link, row):
                 self._fault(
                     f"Record {row['number']} was changed, or does not follow the one before."
                 )
@@ -84,7 +85,7 @@ class _Walk:
         if row["body"] is None:
             self._result.erased += 1
             self._unexplained.add(number)
-        elif row["digest"] != self._store.chain.mac("body", str(row["body"])):
+        elif row["digest"] != self._store.chain.digest(self._head, number, str(row["body"])):
             self._fault(f"Record {number} was changed.")
             return
         else:

@@ -22,6 +22,7 @@ from gateway.cli import (
     serve,
     text,
     tokens,
+    upkeep,
     worker,
 )
 from gateway.cli.options import USAGE_ERROR
@@ -43,6 +44,9 @@ for command in (
     explain.explain,
     calibrate.calibrate,
     serve.serve,
+    upkeep.backup,
+    upkeep.restore,
+    upkeep.health,
     agent.agent,
     worker.worker,
     decisions.decisions,
@@ -57,6 +61,7 @@ app.add_typer(register.app, name="register")
 app.add_typer(holds.app, name="holds")
 app.add_typer(audit.app, name="audit")
 app.add_typer(accounts.app, name="accounts")
+app.add_typer(upkeep.keys, name="keys")
 app.add_typer(tokens.app, name="tokens")
 app.add_typer(models.app, name="models")
 

@@ -182,3 +182,6 @@ erased: 擦除记录
 policy started: 策略启用
 policy changed: 策略变更
 policy refused: 策略被拒
+backed up: 备份
+restored: 恢复
+key rotated: 轮换密钥

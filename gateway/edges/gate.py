@@ -201,7 +201,9 @@ class Gate:
         envelope = message.envelope
         who = envelope.sender or envelope.client
         same = [who, envelope.destination, sorted(envelope.recipients), verdict.fingerprint]
-        key = self._keys.derive(self._keys.current, "retries")
+        key = self._keys.derive(
+            next(iter(self._keys.keys)), "retries"
+        )  # The same after a rotation.
         return hmac.digest(key, orjson.dumps(same), "sha256")[:16].hex()
 
     def _count(self, edge: str, answer: Answer, seconds: float) -> None:

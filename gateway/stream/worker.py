@@ -18,6 +18,7 @@ from gateway.keys import Keyring
 from gateway.message import Message
 from gateway.policy.deployment import Stream
 from gateway.policy.loading import Configuration
+from gateway.pulse import beat
 from gateway.reloading import PolicyEvent, follow
 from gateway.retrying import for_ever
 from gateway.stream import broker, transport
@@ -111,6 +112,7 @@ class _Worker:
         self._watch(
             for_ever("sweeping", partial(asyncio.to_thread, self._spool.sweep), _SWEEP_SECONDS)
         )
+        self._watch(beat(lambda: not self._app.crashed))
         self._listening = self._watch(for_ever("taking requests", self._answering.listen, 1))
         await self._app.wait_for_stopped(asyncio.Event().wait())
         if self._app.crashed:

@@ -284,7 +284,7 @@ def test_a_store_needs_the_key_that_it_was_begun_with(tmp_path):
     open_store(configure(tmp_path)).close()
     (tmp_path / "state" / "keys.json").unlink()
     Keyring.create(tmp_path / "state")
-    with pytest.raises(OutgateError, match="begun with the key"):
+    with pytest.raises(OutgateError, match="signed with the key"):
         open_store(tmp_path)
 
 

@@ -148,7 +148,11 @@ class Register:
             sealed = keys.seal(edition.catalogue.model_dump_json().encode(), "registered").encode()
             version = hashlib.sha256(sealed).hexdigest()[:8]
             write_private(self.folder / f"{version}.catalogue", sealed)
-            key_id = self._pointer().get("key", keys.current)
+            key_id = (
+                self._pointer().get("key", keys.current)
+                if edition.catalogue.files
+                else keys.current
+            )
             pointer = {"format": FORMAT, "key": key_id, "version": version}
             write_private(self.folder / _POINTER, orjson.dumps(pointer))
             self._sweep(before, edition.catalogue.files | {f"{version}.catalogue", _POINTER})

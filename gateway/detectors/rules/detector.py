@@ -75,7 +75,8 @@ class Rules:
                     yield self._finding(replace(best, passage=row.passage), column)
 
     def _scores(self, weighed: list[Weighed]) -> Iterator[Score]:
-        best = np.max([np.zeros(len(self._rules)), *(row.score for row in weighed)], axis=0)
+        scores = np.array([row.score for row in weighed]).reshape(-1, len(self._rules))
+        best = scores.max(axis=0, initial=0)
         for rule, score in zip(self._rules, _rounded(best), strict=True):
             yield Score("rules", rule.id, rule.level, float(score))
 

@@ -1,0 +1,143 @@
+"""Faults under load. Nothing is lost, and nothing secret is let through."""
+
+import contextlib
+import ctypes
+import itertools
+import os
+import re
+import socket
+import subprocess
+import threading
+from pathlib import Path
+
+import httpx
+
+from examples.broker import Broker, event_for
+from gateway.edges import milter_wire as wire
+from tests.making import STAMPED, file, mail, missing
+from tests.servers import Outgate, postfix_before, until
+
+
+class MockCluster:
+    """librdkafka's, through its C interface, which alone can take a broker down."""
+
+    def __init__(self):
+        path = re.search(r"/\S+/librdkafka[-.]\S+", Path("/proc/self/maps").read_text())[0]
+        self._library = library = ctypes.CDLL(path)
+        library.rd_kafka_new.restype = library.rd_kafka_mock_cluster_new.restype = ctypes.c_void_p
+        library.rd_kafka_mock_cluster_bootstraps.restype = ctypes.c_char_p
+        client = ctypes.c_void_p(library.rd_kafka_new(0, None, None, 0))
+        self._cluster = ctypes.c_void_p(library.rd_kafka_mock_cluster_new(client, 1))
+        self.address = library.rd_kafka_mock_cluster_bootstraps(self._cluster).decode()
+
+    @contextlib.contextmanager
+    def away(self):
+        self._library.rd_kafka_mock_broker_set_down(self._cluster, 1)
+        yield
+        self._library.rd_kafka_mock_broker_set_up(self._cluster, 1)
+
+
+@contextlib.contextmanager
+def traffic(served):
+    """Secret files from three clients, without pause. It yields the answers so far."""
+    answers, done = [], threading.Event()
+
+    def send(client):
+        with httpx.Client(base_url=served.url, timeout=120) as http:
+            for number in itertools.takewhile(lambda _: not done.wait(0.02), itertools.count()):
+                event = event_for(file(STAMPED, id=f"{client}-{number}"))[1]
+                answers.append(http.post("/v1/inspect", content=event))
+
+    clients = [threading.Thread(target=send, args=[client]) for client in range(3)]
+    for client in clients:
+        client.start()
+    try:
+        yield answers
+    finally:
+        done.set()
+        for client in clients:
+            client.join()
+    verdicts = [each.json() for each in answers if each.status_code == 200]
+    assert {each.status_code for each in answers} <= {200, 503}
+    assert {each["action"] for each in verdicts} == {"block"}
+    exported = served.command("audit", "export").stdout
+    assert not [each["id"] for each in verdicts if f'"id":"{each["id"]}"' not in exported]
+    assert served.command("audit", "verify").returncode == 0
+
+
+def goes_on(answers, status=200):
+    count = len(answers)
+    until(lambda: [each.status_code for each in answers[count:]].count(status) >= 3)
+
+
+def test_the_broker_goes_away_and_comes_back(tmp_path):
+    cluster = MockCluster()
+    broker = Broker(cluster.address)
+    with Outgate(tmp_path, cluster.address).start() as served, traffic(served) as answers:
+        goes_on(answers)
+        events = [file(STAMPED, id=f"event-{number}") for number in range(300)]
+        broker.send(served.topics["events"], map(event_for, events))
+        with cluster.away():
+            goes_on(answers, 503)
+        if served.processes["worker"].poll() is not None:  # As its service manager would.
+            served.run("worker")
+        goes_on(answers)
+        until(lambda: served.command("audit", "export").stdout.count('"id":"event-') == 300)
+
+
+def test_processes_are_killed_the_policy_is_swapped_and_clients_stall(tmp_path):
+    with (
+        Outgate(tmp_path).start() as served,
+        traffic(served) as answers,
+        contextlib.ExitStack() as open_ones,
+    ):
+        halves = {
+            "milter": wire.packet(b"M", b"<li@example.com>\0") + wire.packet(b"B", b"x" * 99)[:50],
+            "icap": b"REQMOD /reqmod ICAP/1.0\r\nEncapsulated: req-hdr=0, req-body=99\r\n\r\n",
+            "http": b"POST /v1/inspect HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n{",
+        }
+        for number in range(60):
+            edge = list(halves)[number % 3]
+            client = open_ones.enter_context(
+                socket.create_connection(("127.0.0.1", served.ports[edge]))
+            )
+            client.sendall(halves[edge])
+            if number % 2:
+                client.close()
+        for partner in ("a.example", "b.example"):
+            goes_on(answers)
+            changes = served.log().count("policy changed")
+            served.configure(partners=[partner])
+            until(lambda changes=changes: served.log().count("policy changed") > changes)
+            goes_on(answers)
+            for children in Path(f"/proc/{served.processes['serve'].pid}/task").glob("*/children"):
+                for child in children.read_text().split():
+                    os.kill(int(child), 9)
+        goes_on(answers)
+    assert len({each.json()["versions"]["policy"] for each in answers if each.is_success}) == 3
+    assert "Traceback" not in served.log()
+
+
+def test_the_disk_fills_and_is_cleared(tmp_path):
+    (state := tmp_path / "state").mkdir()
+    if subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=16m", "none", state], capture_output=True
+    ).returncode:
+        missing("the right to mount a small disk")
+    try:
+        with (
+            Outgate(tmp_path).start() as served,
+            postfix_before(served) as postfix,
+            traffic(served) as answers,
+        ):
+            goes_on(answers)
+            with contextlib.suppress(OSError), (state / "filler").open("wb", buffering=0) as filler:
+                while True:
+                    filler.write(bytes(2**12))
+            goes_on(answers, 503)
+            assert postfix.send(mail("while it was full"))[0] == 451
+            (state / "filler").unlink()
+            goes_on(answers)
+            assert postfix.send(mail("afterwards"))[0] == 250
+    finally:
+        subprocess.run(["umount", "--lazy", state], check=True)
