@@ -30,7 +30,7 @@ class Lesson(BaseModel):
     by: str
     time: datetime
     counterexample: str | None = Field(None, repr=False)
-    digest: str | None = None
+    digests: tuple[str, ...] = Field((), repr=False)
 
 
 class _Stored(BaseModel):
@@ -46,9 +46,7 @@ class Allowed:
 
     @classmethod
     def of(cls, lessons: Iterable[Lesson], texts: Iterable[str]) -> Self:
-        return cls(
-            frozenset(filter(None, [*(each.digest for each in lessons), *map(digest, texts)]))
-        )
+        return cls(frozenset(map(digest, texts)).union(*(each.digests for each in lessons)))
 
     def __contains__(self, text: object) -> bool:
         return bool(self.digests) and digest(str(text)) in self.digests

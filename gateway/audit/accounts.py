@@ -13,6 +13,7 @@ from argon2 import PasswordHasher
 from argon2.exceptions import InvalidHashError, VerificationError
 from sqlalchemy import Row, delete, insert, select, update
 
+from gateway.audit.records import Record
 from gateway.audit.store import Store
 from gateway.audit.tables import accounts, sessions
 from gateway.errors import OutgateError
@@ -45,14 +46,15 @@ class Account:
     def may_administer(self) -> bool:
         return self.role is Role.ADMINISTRATOR
 
-    def owns(self, sender: str | None) -> bool:
+    def owns(self, record: Record) -> bool:
         """In doubt it does: li+x@example.com, li@mail.example.com and CORP\\li are all li."""
-        return bool(sender) and _person(sender or "") in map(_person, (self.name, *self.addresses))
+        senders = map(_person, filter(None, (record.get("sender"), record.get("author"))))
+        return not set(senders).isdisjoint(map(_person, (self.name, *self.addresses)))
 
 
 def _person(sender: str) -> str:
     owner = (plain_address(sender) or sender.lower()).rsplit("@", 1)[0]
-    return owner.rpartition("\\")[2].partition("+")[0].strip('" ')
+    return re.split(r"[\\=]", owner)[-1].partition("+")[0].strip('" ')
 
 
 class Accounts:

@@ -69,7 +69,11 @@ def erase(store: Store, person: str, by: str, reason: str) -> int:
         near = decisions.c.words.contains(wanted.partition("@")[0], autoescape=True)
         for number, body in connection.execute(query.where(near)):
             record = orjson.loads(body)
-            people = [record.get("sender") or "", *record.get("recipients", ())]
+            people = [
+                record.get("sender") or "",
+                record.get("author") or "",
+                *record.get("recipients", ()),
+            ]
             if wanted in (plain_address(each) or each.lower() for each in people):
                 numbers.append(number)
         held = select(reviews.c.number).where(

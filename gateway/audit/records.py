@@ -28,9 +28,11 @@ _LONGEST_REASON = 4000
 _LONGEST_HEADERS = 2**18
 _LARGEST_TEXT = 400_000
 _MESSAGE_ID = re.compile(rb"^message-id:\s{0,80}([!-~]{1,300})", re.IGNORECASE | re.MULTILINE)
-_AUTOMATIC = re.compile(
-    rb"^(?:auto-submitted: *auto|precedence: *(?:bulk|junk|list))", re.IGNORECASE | re.MULTILINE
+_AUTHOR = re.compile(
+    rb"^from:(?:[^<\n]{0,300}(?:\n[ \t][^<\n]{0,300}){0,3}<| *)([\w.+=-]{1,64}@[\w.-]{1,255})",
+    re.IGNORECASE | re.MULTILINE,
 )
+_AUTOMATIC = re.compile(rb"^auto-submitted: *auto-replied", re.IGNORECASE | re.MULTILINE)
 _UNTOLD = {"detectors.identifiers.allow"}
 
 Record = dict[str, Any]
@@ -108,9 +110,10 @@ def policy_record(event: PolicyEvent, keys: Keyring) -> Record:
 
 def _from_headers(mail: bytes) -> Record:
     headers = re.split(rb"\n\r?\n", mail[:_LONGEST_HEADERS], maxsplit=1)[0]
-    found = _MESSAGE_ID.search(headers)
+    found, author = _MESSAGE_ID.search(headers), _AUTHOR.search(headers)
     return {
         "message_id": found and found[1].decode(),
+        "author": author and author[1].decode(),
         "automatic": bool(_AUTOMATIC.search(headers)),
     }
 

@@ -108,7 +108,7 @@ def rule_on(
         with store.writing() as writing:
             chosen = reviews.c.number.in_(numbers[first : first + _AT_ONCE])
             for review in reviews_where(writing.connection, chosen, reviews.c.state.in_(WAITING)):
-                if ruling != "reject" and account.owns(review.record.get("sender")):
+                if ruling != "reject" and account.owns(review.record):
                     outcomes[review.number] = Refusal.OWN
                 elif state := _NEXT.get((review.kind, ruling)):
                     is_pass = (review.kind, state) == (ReviewKind.UPLOAD, State.APPROVED)
@@ -161,7 +161,8 @@ def earlier_attempt(store: Store, retry_key: str, now: float) -> Review | None:
             using = update(reviews).where(reviews.c.number == review.number, is_approved)
             if connection.execute(using.values(state=State.USED, due=None)).rowcount:
                 return review
-        return next(iter(reviews_where(connection, same, reviews.c.state == State.OPEN)), None)
+        stands = reviews.c.state.in_((State.OPEN, State.REJECTED))
+        return next(iter(reviews_where(connection, same, stands)), None)
 
 
 def _is_due(now: float) -> tuple[ColumnElement[bool], ...]:

@@ -1,6 +1,7 @@
 """Reading what is to be registered, changing the register, and saying what was done."""
 
 import asyncio
+import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
@@ -30,6 +31,7 @@ from gateway.text.values.search import masked
 Made = TypeVar("Made")
 
 INCOMPLETE = 1
+_CLUTTER = re.compile(r"Thumbs\.db|desktop\.ini|\.DS_Store|(?:~\$|\._|\.~lock\.).*", re.IGNORECASE)
 _CONTENT = (Role.BODY, Role.COMMENT)
 """Page headers, properties and masters are the same in all that an organisation writes."""
 
@@ -47,7 +49,10 @@ class Registering:
         read = self._read(paths, level, Prints.of)
         with self._register.changing() as edition:
             added = [entry for entry, _ in read]
-            self._keep_documents(edition, _others_than(added), [prints for _, prints in read])
+            moved = [each for each in edition.catalogue.documents if _has_left(each, paths)]
+            self._keep_documents(
+                edition, _others_than([*added, *moved]), [prints for _, prints in read]
+            )
             edition.catalogue.documents += added
         self._report("Registered", "document", added)
 
@@ -125,7 +130,12 @@ class Registering:
         self, paths: Sequence[Path], level: str | None, make: Callable[[bytes, Hasher], Made]
     ) -> list[tuple[Entry, Made]]:
         hasher = self._register.open().hasher
-        found = [(each, path.absolute().parent) for path in paths for each in find_sources([path])]
+        found = [
+            (each, path.absolute().parent)
+            for path in paths
+            for each in find_sources([path])
+            if not _CLUTTER.fullmatch(each.path.name)
+        ]
 
         async def read() -> dict[str, tuple[Entry, Made]]:
             made, places = {}, iter(found)
@@ -191,6 +201,12 @@ def _entry(source: Source, root: Path, level: str | None, size: int) -> Entry:
 def _others_than(entries: Iterable[Entry]) -> Callable[[Entry], bool]:
     sources = {entry.source for entry in entries}
     return lambda entry: entry.source not in sources
+
+
+def _has_left(entry: Entry, folders: Sequence[Path]) -> bool:
+    source = Path(entry.source)
+    is_there = source.exists() or Path(entry.source.rpartition("#")[0] or source).exists()
+    return not is_there and any(source.is_relative_to(each.resolve()) for each in folders)
 
 
 def _called(name: str, catalogue: Catalogue) -> list[Entry]:

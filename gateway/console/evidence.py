@@ -34,9 +34,9 @@ def finding_from(stored: dict[str, Any]) -> Finding:
 
 
 def located(finding: Finding, document: Document) -> Finding:
-    """With its part's real name: a record has it masked."""
-    names = {masked(part.name): part.name for part in document.parts}
-    return replace(finding, part=names.get(finding.part, finding.part))
+    """With its part's real name: a record has it masked. If two look alike so, it has none."""
+    names = [part.name for part in document.parts if masked(part.name) == finding.part]
+    return replace(finding, part=names[0] if len(names) == 1 else "")
 
 
 def quotation(finding: Finding, document: Document) -> Quotation | None:

@@ -48,7 +48,7 @@ async def message(visit: Viewer, number: Number) -> Response:
         history=await run_in_threadpool(searching.history, visit.store, number),
         has_copy=document is not None,
         is_waiting=found.state in WAITING,
-        is_own=visit.person.owns(record.get("sender")),
+        is_own=visit.person.owns(record),
     )
 
 
@@ -81,7 +81,7 @@ async def download(visit: Reviewer, number: Number) -> Response:
 async def false_alarm(visit: Reviewer, number: Number) -> Response:
     found = await _found(visit, number)
     record, index = found.record, number_in(visit.field("finding"))
-    if visit.person.owns(record.get("sender")):
+    if visit.person.owns(record):
         return visit.redirect(f"/messages/{number}", "own")
     document = await _read(visit, found)
     try:

@@ -179,6 +179,7 @@ class Gate:
                 outcome, verdict = Outcome.PASSED, replace(verdict, chosen=Action.ALLOW)
             elif earlier:
                 facts["repeats"] = reference = earlier.record["id"]
+                outcome = Outcome.REFUSED if earlier.state is State.REJECTED else outcome
         is_browsing = message.name == QUERY and message.envelope.channel == "web"
         if not is_browsing or verdict.findings or verdict.gaps:
             facts["outcome"] = outcome

@@ -1,5 +1,6 @@
 """`terms` in rulebook.yaml: the organisation's own keywords, dictionaries and patterns."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -16,6 +17,8 @@ DICTIONARIES = "dictionaries"
 MOST_TERMS = 1_000_000
 _MOST_BYTES = 64 * 2**20
 _SHORTEST = 2
+_SEVERAL = re.compile(r'\t|^[^"]*?(?:[^\d\s][,;]\S|、)|",')
+"""Columns, or a list on one line. A comma within a term has a space after it, or quotes round."""
 
 
 def _keyword(keyword: str) -> str:
@@ -51,7 +54,7 @@ def _dictionary(given: object, info: ValidationInfo) -> tuple[str, ...]:
         term = line.strip(" \t,;").strip('"')
         if not (plain := squeeze(term)) or term.startswith("# "):
             continue
-        if len(plain) < _SHORTEST or "\t" in term:
+        if len(plain) < _SHORTEST or _SEVERAL.search(line.strip(" \t,;")):
             raise ValueError(f"its line {number} must be one term, of two or more characters")
         terms.append(term)
     if not terms:

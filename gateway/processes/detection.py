@@ -5,11 +5,12 @@ The event loop imports this module only to name its functions, so the heavy impo
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from gateway.detectors.hidden import Hidden
 from gateway.detectors.identifiers import Identifiers
+from gateway.detectors.lessons import is_excused
 from gateway.detectors.levels.results import Graded, Stretch
 from gateway.detectors.markings.detector import Markings
 from gateway.detectors.registered.detector import Registered
@@ -104,7 +105,13 @@ def _of_whole_documents(snapshot: Snapshot) -> list[Detector]:
     settings, levels, exact = snapshot.policy.detectors, snapshot.policy.levels, snapshot.exact
     detectors: list[Detector] = []
     if settings.markings.enabled:
-        detectors.append(Markings(settings.markings, levels[0]))
+        detectors.append(
+            Markings(
+                settings.markings,
+                levels[0],
+                partial(is_excused, envelope=Envelope(), allowed=exact.allowed),
+            )
+        )
     if settings.identifiers.enabled:
         detectors.append(Identifiers(settings.identifiers, levels, exact.allowed))
     if settings.identifiers.enabled and exact.terms:

@@ -183,13 +183,28 @@ def test_a_release_is_released_only_when_its_own_agent_confirms(store):
     assert [each["event"] for each in searching.history(store, 1)] == ["releasing", "released"]
 
 
-@pytest.mark.parametrize("sender", ["Ann <ANN@example.com>", "ann+x@mail.example.com", "CORP\\ann"])
+@pytest.mark.parametrize(
+    "sender",
+    ["Ann <ANN@example.com>", "ann+x@mail.example.com", "CORP\\ann", "prvs=12ab=ann@example.com"],
+)
 def test_no_one_releases_their_own(store, sender):
     store.add([entry(store, "a", sender=sender), entry(store, "b")])
     assert reviews.rule_on(store, [1, 2], "release", ANN, "fine", 0) == {
         1: Refusal.OWN,
         2: State.RELEASING,
     }
+
+
+def test_mail_is_ones_own_by_its_from_header_too(store):
+    store.add([entry(store, "a", sender="")])
+    desk = Account("bo", Role.REVIEWER, ("desk@example.com",))
+    assert reviews.rule_on(store, [1], "release", desk, "fine", 0) == {1: Refusal.OWN}
+
+
+def test_a_rejected_upload_stays_rejected(store):
+    store.add([entry(store, "a", relay=None, retry_key="a")])
+    reviews.rule_on(store, [1], "reject", ANN, "no", 0)
+    assert reviews.earlier_attempt(store, "a", 60).state is State.REJECTED
 
 
 def test_a_ruling_needs_a_reason_and_a_reviewer(store):

@@ -24,6 +24,10 @@ def markings(message, **settings):
         *[(stamp, "core") for stamp in ("核心商密", "TOP SECRET", "STRICTLY CONFIDENTIAL")],
         ("ＴＯＰ ＳＥＣＲＥＴ", "core"),
         ("绝\u200b密", "core"),
+        *[(stamp, "core") for stamp in ("密级：□公开 □内部 ☑机密", "机密 第1页 共3页", "TLP:RED")],
+        ("Classification: Secret", "core"),
+        *[(stamp, "ordinary") for stamp in ("密级：内部", "// CONFIDENTIAL", "OFFICIAL-SENSITIVE")],
+        ("CONFIDENTIAL AND PROPRIETARY INFORMATION OF ACME INC.", "ordinary"),
         *[(stamp, "ordinary") for stamp in ("普通商密▲5年", "商密二级", "内部资料 注意保存")],
         *[(stamp, "ordinary") for stamp in ("CONFIDENTIAL", "Privileged & Confidential")],
         ("C\u041eNFID\u0415NTIAL", "ordinary"),
@@ -40,6 +44,12 @@ def test_a_stamp_gives_its_level(stamp, level):
         "这款手机密封性很好，请保守秘密，不得泄露国家秘密和商业秘密。",
         "杜绝密码共享，双方协商密钥。手机密码请定期更换。",
         "国家秘密的密级分为绝密、机密、秘密三级。",
+        "Thanks!\n\nSTRICTLY CONFIDENTIAL\nThis message is intended only for the addressee.",
+        "Hi.\n\nCONFIDENTIAL\nThis email is for the named addressee only.",
+        "密级：绝密（ ）机密（ ）秘密（ ）公开（√）",
+        "Our levels:\n- PUBLIC\n- CONFIDENTIAL\n- TOP SECRET",
+        "enum Level {\n    NONE,\n    TOP_SECRET\n}",
+        "新书推荐：秘密·花园前传。发动机密（10年）。",
         "Her chilli recipe is top secret, and the survey is confidential.",
         "This message may be confidential and is intended only for the addressee.",
         "Dear Bo,\n\nSee you.\n\nLi\n\nCONFIDENTIAL\nThis mail is intended only for the addressee.",
@@ -139,3 +149,15 @@ def test_a_files_sensitivity_label_is_found(name, xml, level):
     labels = {"f42aa342-0000-4288-bd11-ebb85995028c": "ordinary"}
     found = markings(file(package.getvalue(), "a.docx"), labels=labels)
     assert [(each.rule, each.level) for each in found] == [("sensitivity-label", level)]
+
+
+@pytest.mark.parametrize(
+    "name", ["机密 三季度方案.txt", "并购方案 机密.txt", "Plan Strictly Confidential.txt"]
+)
+def test_a_space_sets_a_stamp_apart_in_a_name(name):
+    assert [finding.level for finding in markings(file("Text.", name))] == ["core"]
+
+
+def test_a_stamp_over_secret_text_is_not_excused_by_a_footer_in_the_same_paragraph():
+    body = "Bo,\n\nCONFIDENTIAL\nWe bid 41.\nThis mail is intended only for the addressee."
+    assert markings(mail(body))

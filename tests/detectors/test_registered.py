@@ -304,3 +304,26 @@ def test_an_index_of_format_1_still_matches(site):
     shutil.copytree(ROOT / "tests/stored/registered-1", site.config / "state", dirs_exist_ok=True)
     assert site.whys(ENGLISH)
     assert site.whys("林小禾生于1990年3月7日")
+
+
+@pytest.mark.parametrize("title", ["", "部门：研发,制表人：孙丽丽,审核：赵建国\n"])
+def test_a_record_is_never_taken_for_the_header(site, title):
+    (table,) = site.table(f"{title}Alice Thornbury,Pancreatic cancer,York\nTom Reed,Asthma,Leeds\n")
+    assert table["fields"] == ["column 1", "column 2", "column 3"]
+    assert site.whys("Alice Thornbury has pancreatic cancer.")
+
+
+@pytest.mark.parametrize("written", ["23,456.79", "137-2222-3344", "07700 900123"])
+def test_a_value_is_found_as_it_is_shown_or_dialled(site, written):
+    site.table(
+        "name,pay,phones,abroad\nAnn Marsh,23456.789,139-1111-2233 / 137-2222-3344,+44 7700 900123"
+    )
+    assert site.whys(f"Ann Marsh {written}")
+
+
+def test_registering_a_folder_again_forgets_what_has_left_it(site):
+    site.write("all/Thumbs.db", b"\0\1")
+    site.run("documents", site.write("all/a.txt", ENGLISH).parent, "--level", "core")
+    (site.folder / "all/a.txt").rename(site.folder / "all/b.txt")
+    site.run("documents", site.folder / "all", "--level", "ordinary")
+    assert (site.notes, [each["name"] for each in site.run("list")]) == ("", ["all/b.txt"])

@@ -114,3 +114,10 @@ async def test_a_running_gateway_follows_a_dictionary_of_100_000_terms(tmp_path)
         (tmp_path / "dictionaries" / "names.txt").write_text("Heron Ltd")
         assert (await next_event()).what == "changed"
         assert (await inspector.inspect(mail("Heron Ltd called."))).action is Action.BLOCK
+
+
+@pytest.mark.parametrize("line", ["白鹭计划,研发部", "白鹭计划、青岛海鸥", '"Heron","Sales"'])
+def test_several_terms_on_a_line_of_a_dictionary_are_refused(tmp_path, line):
+    with_terms(tmp_path, "{id: a, level: core, dictionaries: names.txt}", names=line.encode())
+    with pytest.raises(ConfigError, match="line 1 must be one term"):
+        load_configuration(tmp_path)

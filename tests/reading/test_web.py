@@ -41,6 +41,7 @@ def multipart(**fields):
         (urlencode({STAMPED: ""}), FORM),
         (urlencode({"password": STAMPED}), FORM),
         (STAMPED, FORM),
+        ("text=%u7EDD%u5BC6%u260510%u5E74", FORM),
         (json.dumps({"a": [{"b": STAMPED}]}),),
         (json.dumps({"html": f"<p><b>{STAMPED[:1]}</b>{STAMPED[1:]}</p>"}),),
         (json.dumps({"file": base64.b64encode(word(STAMPED)).decode()}),),
@@ -60,7 +61,7 @@ def multipart(**fields):
             "content-encoding: gzip, zstd",
         ),
     ],
-    ids=range(22),
+    ids=range(23),
 )
 def test_what_a_body_holds_is_read(request_):
     found = read(*request_)
@@ -89,8 +90,20 @@ def test_the_query_is_read_and_a_file_is_listed_with_its_name():
         (json.dumps({"trace": base64.b64encode(NOISE[:20_000]).decode()}),),
         multipart(files={"f": ("blob", NOISE[:900])}, data={"password": planted.PASSWORD}),
         (NOISE[:5000], "content-type: application/x-protobuf"),
+        (urlencode({"username": planted.RESIDENT, "password": "Tq7vex£Lumo42"}), FORM),
+        (urlencode({"user": "li", "loginPwd": NOISE[:256].hex()}), FORM),
+        (f"username=li&password={planted.PASSWORD}", "content-type: text/plain"),
+        (
+            json.dumps(
+                {"query": f'mutation {{ login(user: "li", password: "{planted.PASSWORD}") }}'}
+            ),
+        ),
+        (urlencode({"q-ak": planted.TENCENT, "correlator": planted.CARD}), FORM),
+        (urlencode({"url": f"https://a.example/cb?apikey={NOISE[:16].hex()}"}), FORM),
+        (urlencode({"q": "forgot password windows10"}), FORM),
+        (b"abc", "content-encoding: amz-1.0"),
     ],
-    ids=range(7),
+    ids=range(15),
 )
 def test_signing_in_and_a_pages_own_requests_are_nothing(request_):
     found = read(*request_)
@@ -105,8 +118,14 @@ def test_signing_in_and_a_pages_own_requests_are_nothing(request_):
         (json.dumps({"message": f"The password is {planted.PASSWORD}"}),),
         (urlencode({"paste": planted.AWS}), FORM),
         (urlencode({"card": planted.CARD}), FORM),
+        (urlencode({"comments": planted.CARD}), FORM),
+        (json.dumps({"passengers": [planted.RESIDENT]}),),
+        (urlencode({"api_paste_code": planted.GITHUB}), FORM),
+        (urlencode({"keyword": planted.GITHUB}), FORM),
+        (json.dumps({"text": json.dumps({"password": planted.PASSWORD})}),),
+        (json.dumps({"token": planted.GITHUB}), "content-type: application/octet-stream"),
     ],
-    ids=range(4),
+    ids=range(10),
 )
 def test_a_value_that_is_pasted_or_uploaded_is_still_seen(request_):
     assert [value for part in read(*request_).parts for value in find_values(part.view.text)]
@@ -118,7 +137,7 @@ def test_a_value_that_is_pasted_or_uploaded_is_still_seen(request_):
         ((NOISE,), "unsupported"),
         (multipart(files={"f": ("a.bin", NOISE[:900])}), "unsupported"),
         ((zipped({"a": "x"}, encrypted=True),), "encrypted"),
-        ((b"abc", "content-encoding: lzw"), "unsupported"),
+        ((NOISE, "content-encoding: lzw"), "unsupported"),
         ((gzip.compress(NOISE)[:500], "content-encoding: gzip"), "damaged"),
         ((json.dumps({"data": base64.b64encode(NOISE).decode()}),), "unsupported"),
     ],

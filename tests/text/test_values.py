@@ -74,6 +74,39 @@ def values(text):
         ("password", "服务器密码是{}，请勿外传", PASSWORD),
         ("password", "账号admin，密码：{}", "883921"),
         ("password", "初始口令已改为{}。", "Abc@2027"),
+        *(
+            ("password", around, PASSWORD)
+            for around in (
+                *("define('DB_PASSWORD', '{}');", 'ds.setPassword("{}")', 'password: str = "{}"'),
+                *("PASSWORD_PROD={}", "- name: DB_PASSWORD\n  value: {}", "IDENTIFIED BY '{}'"),
+                *(
+                    "requirepass {}",
+                    "mysql -u root -p{} db",
+                    "sshpass -p {} ssh",
+                    "curl -u ann:{} x",
+                ),
+                *("Password:\n{}", "pw: {}", "账号密码：admin / {}", "密码（区分大小写）：{}"),
+                *("密码：【{}】", "系统\t账号\t密码\t备注\n\n财务\tadmin\t{}"),
+            )
+        ),
+        *(
+            ("password", "密码：{}", each)
+            for each in ("Admin@123.com", "Summer_Rain", "Wang(2024)")
+        ),
+        ("password", "会议纪要见附件。\n网银登录密码：{}", "84736251"),
+        ("connection-string", "jdbc:oracle:thin:scott/{}@db:1521", PASSWORD),
+        ("connection-string", "root:{}@tcp(db:3306)/sales", PASSWORD),
+        ("token", "AccountName=a;AccountKey={};EndpointSuffix=core", planted.noise(86) + "=="),
+        ("token", "ENCRYPTION_KEY={}", planted.noise(32)),
+        ("token", "AK: abc SK: {}", planted.noise(32)),
+        ("cn-resident-id", "名单\n1.{}", RESIDENT),
+        ("cn-resident-id", "居民身份证（编号：{}）", RESIDENT),
+        ("cn-resident-id", "zhangsan{}", RESIDENT),
+        ("cn-mobile", "Ann\t{}.0", "13842670000"),
+        ("card", "Card for this order: {}", CARD),
+        ("card", "VALUES (0,{},'x')", CARD),
+        ("us-ssn", "In this case {} is her SSN", SSN),
+        ("email", "To: Bob\nHere is the list\n{}", "ann@example.org"),
     ],
 )
 def test_a_value_is_found_with_its_exact_span(kind, around, value):
@@ -122,6 +155,17 @@ def test_a_private_key_is_found_however_its_lines_are_broken(between):
         "The password was reset on 12/03/2026.",
         "密码是8位以上的字母和数字，请定期更换。",
         "密码.txt",
+        "PublicKeyToken=b77a5c561934e089",
+        "secret: prod-db-credentials-v2",
+        "amqp://guest:guest@localhost",
+        "Boarding pass: CA1234. Day pass: $25.00. Pass: 95.5%",
+        "Password: (sent separately)",
+        "密码是Windows登录密码。密码是2026年1月修改的。商用密码SM2/SM3/SM4算法。",
+        "password = hashedValue;",
+        "Join on Webex. Meeting number: 123 Password: aB3dE5fG7",
+        "请带好护照，咨询电话 400820882",
+        f"S/N: {CARD}, product code 412-34-5678",
+        "https://example.org:8443/a/b@c",
         "Join the meeting: https://meet.example/j/123?pwd=Zk9a8Bc7 Passcode: 883921",
         "会议号：123 456 789 会议密码：8839",
         f"https://news.example/unsubscribe?token={planted.noise(32)}",

@@ -76,19 +76,36 @@ WORDINGS = (
         "ordinary",
         rf"(?:(?:company|commercial|business) )?{_WITH_QUALIFIERS}"
         r"(?: (?:information|draft|document|memo(?:randum)?|communication))?"
+        r"(?-i: OF(?: [A-Z&]{2,20},?){1,4}\.?)?"
         rf"|{_english('commercial in confidence')}|attorney[ /-]client privileged?",
     ),
     Wording("internal-only", "ordinary", r"(?:for )?(?:internal|official) use only|internal only"),
+    Wording("restricted", "strict", r"(?-i:TLP ?: ?RED)"),
+    Wording(
+        "restricted",
+        "ordinary",
+        r"(?-i:TLP ?: ?AMBER(?:\+STRICT)?|OFFICIAL[ -]SENSITIVE|CUI(?=//))",
+    ),
 )
 
 HINT = re.compile(
     rf"[绝机秘商]{_APART}{{0,4}}密|格{_APART}{{0,4}}保|内部|{_english('confi', 'secre')}"
-    "|internal|official|privileg",
+    "|internal|official|privileg|tlp|cui/",
     re.IGNORECASE,
 )
 """A cheap first look. The full patterns run only where it hits."""
 
 LABEL = r"密 {0,4}级|保密级别|保密等级|classification|sensitivity|security level"
+
+ONLY_AFTER_A_LABEL = (
+    Wording("secret", "state", "secret"),
+    Wording("restricted", "strict", "restricted"),
+    Wording("commercial-secret", "ordinary", "商业秘密"),
+    Wording("internal-only", "ordinary", "internal|内部"),
+)
+ANY_LEVEL = (
+    r"[绝机秘商]密|公开|内部|非密|secret|confidential|internal|public|restricted|unclassified"
+)
 
 _NUMBER = r"[\d一二三四五六七八九十两半]{1,3}"
 DURATION = rf"(?:{_NUMBER} ?(?:年|个月|月|日|天)|长期|永久)"
@@ -103,7 +120,11 @@ HANDLING = (
 )
 """Instructions that share a line with a stamp."""
 
+FOOTER_OPENING = re.compile(
+    r"(?:notice:? )?(?:this|the (?:info|content)|if you|[本此该]|如果?[您你])", re.I
+)
 LEGAL_FOOTER = re.compile(
+    r"(?:named|intended) (?:addressee|recipient)|if you are not the|"
     r"intended (?:only |solely )?(?:for the (?:\w+ )?(?:use|addressee|person|individual)|recipient)"
     r"|received (?:this|it)\b[\w -]{0,30} in error|may contain\b[\w ,]{0,40}(?:confid|privil)"
     r"|(?:并非|不是|非)\w{0,8}收件人|误收|错收",

@@ -40,6 +40,12 @@ def spellings(cell: str) -> list[str]:
         return _readings(date)
     if phone := _PHONE.fullmatch(cell):
         return [phone[1]]
+    if abroad := re.fullmatch(r"\+[0-9]{1,3}[ -]([0-9 ()-]{7,})", cell):
+        return [abroad[1].lstrip("(0)")]
+    if several := re.findall(r"(?:^|[/;、]) ?([0-9][0-9 -]{7,}[0-9])(?= ?(?:[/;、]|$))", cell)[1:]:
+        return [each.lstrip("0") for each in (re.split("[/;、]", cell)[0], *several)]
+    if re.fullmatch(r"[1-9][0-9]{3,}\.[0-9]{3,}", cell):  # It was computed, and is shown rounded.
+        return [cell, *spellings(f"{float(cell):.2f}"), f"{float(cell):.0f}"]
     if amount := _AMOUNT.fullmatch(cell):
         whole, cents = amount[1].lstrip("0"), (amount[2] or "").rstrip("0")
         return [whole + cents, f"{whole}{cents}0"] if len(cents) == 1 else [whole + cents]

@@ -24,6 +24,11 @@ _HEADER_WITHIN = 40
 _SWALLOWED = 3
 """So many lines of one cell that look like rows are rows."""
 _FIGURE = re.compile(r"@|^\W*\d[\W\d]*\w?$|\d{5}|\d[-/.年]\d+[-/.月]\d")
+_FAMILIAR = re.compile(
+    r"\b(?:\w*name|id|e?mail|phone|address|title|customer|client|employee|patient|department)\b"
+    r"|姓名|名称|客户|员工|部门|地址|电话|编号|职[务位]|^姓$",
+    re.IGNORECASE,
+)
 _AS_TEXT = re.compile(r"""^(?:="(.*)"|['`](\d.*))$""")
 _ROUNDED = re.compile(r"\d[.,]\d{1,9}E\+\d\d", re.IGNORECASE)
 _EMPTY = {"null", "none", "n/a", "#n/a", "nan", "unknown", "未知", "暂无"}
@@ -107,7 +112,13 @@ def _split(sample: list[list[str]]) -> tuple[list[str], list[list[str]]]:
     is_data = [any(map(_FIGURE.search, row)) for row in sample]
     records = [at for at in range(len(sample)) if is_data[at] and filled[at] >= usual]
     reach = min([_HEADER_WITHIN, len(sample), *records[2:3]])
-    wordy = [at for at in range(reach) if not is_data[at] and filled[at] >= min(usual, 2)]
+    wordy = [
+        at
+        for at in range(reach)
+        if not is_data[at]
+        and filled[at] >= min(usual, 2)
+        and _could_head(sample[at], bool(records))
+    ]
     first = next((at for at in wordy if filled[at] >= usual), wordy[-1] if wordy else None)
     header = [] if first is None else sample[first]
     width = max(map(len, sample))
@@ -117,6 +128,14 @@ def _split(sample: list[list[str]]) -> tuple[list[str], list[list[str]]]:
     ]
     body = [row for at, row in enumerate(sample) if first is None or at > first or at in records]
     return headings, body
+
+
+def _could_head(row: list[str], has_figures: bool) -> bool:
+    """Headings are shown in findings, so a record must never be taken for them. Where there are no
+    figures to tell the two apart, one heading must be a familiar one.
+    """
+    is_title = sum(bool(re.search(r"[:：].", cell)) for cell in row) > 1
+    return not is_title and (has_figures or any(map(_FAMILIAR.search, row)))
 
 
 def _body(headings: list[str], rows: Iterable[list[str]], notes: dict[str, None]) -> Rows:

@@ -33,10 +33,10 @@ def find_addresses(text: str) -> Iterator[Value]:
 def _quoted_headers(text: str) -> Iterator[tuple[int, int]]:
     """A list under the word "To:" is one only as far as its lines run on as a header's do."""
     for header in _QUOTED_HEADER.finditer(text):
-        end = header.start()
+        end, last = header.start(), ""
         for number, line in enumerate(header[0].split("\n")):
-            is_row = "\t" in line.strip("> \t")
-            if number and is_row and not _LIST_GOES_ON.search(line):
+            if number and not _LIST_GOES_ON.search(last + line):
                 break
+            last = line
             end += len(line) + 1
         yield header.start(), end

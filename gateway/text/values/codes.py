@@ -25,6 +25,10 @@ _PASSPORT = re.compile(
 )
 _PASSPORT_FORMS = re.compile(r"[A-Z][0-9]{8}|[A-Z]{2}[0-9]{7}|[DSP][0-9]{7}|[0-9]{9}")
 _PASSPORT_WORDS = re.compile(r"护照|passport|通行证", re.IGNORECASE)
+_CALLED_SO = re.compile(
+    r"(?:护照|passport)(?:号码?|编号| ?n(?:o|umber)| is|[是为\W])*(?:\Z|\t)", re.IGNORECASE
+)
+"""Bare digits must follow the word itself."""
 
 
 def find_ibans(text: str) -> Iterator[Value]:
@@ -58,8 +62,8 @@ def find_passports(text: str, lowered: str, context: Context) -> Iterator[Value]
                 number, start = number[2:], start + label.end()
             if (
                 _PASSPORT_FORMS.fullmatch(number)
-                and context.names((start, end), _PASSPORT_WORDS)
-                and not context.names_another((start, end))
+                and context.names((start, end), _CALLED_SO if number.isdigit() else _PASSPORT_WORDS)
+                and not context.names_another((start, end), _PASSPORT_WORDS)
             ):
                 yield Value("passport", (start, end), number)
 

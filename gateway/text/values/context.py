@@ -12,9 +12,9 @@ _LONGEST_ROW = 4000
 _HEADINGS = re.compile(r"^(?=[^\n\t]*\t)(?![^\n]*\d{4})[^\n]+", re.MULTILINE)
 _ANOTHER_NUMBER = re.compile(
     r"(?:\b(?:order|invoice|tracking|serial|part|ref(?:erence)?|ticket|case|transaction|imei|sku"
-    r"|isbn|deal|contract|meeting|waybill|shipment|confirmation|item|po|model|batch|lot|docket)s?"
+    r"|isbn|deal|contract|meeting|waybill|shipment|confirmation|item|po|model|batch|lot|docket|product|s/n)s?"
     r"(?:[ _.-]?(?:no|num|number|id|code)s?)?"
-    r"|订单|[单票批]号|流水号|交易号|序列号|(?<![证卡件])编号|合同号|会议号|条形?码|型号|货号|qq号?)"
+    r"|订单|快递|[单票批]号|流水号|交易号|序列号|(?<![证卡件])编号|合同号|会议号|条形?码|型号|货号|qq号?)"
     r"[ .:#=\"'-]{0,4}(?:(?:is|为|是)[ :]{0,3})?\Z",
     re.IGNORECASE | re.ASCII,
 )
@@ -32,13 +32,17 @@ class Context:
         near = (self._text[max(0, start - _REACH) : start], after)
         return any(map(words.search, near)) or bool(words.search(self._heading(start)[0]))
 
-    def names_another(self, span: Span) -> bool:
-        """As in "order no. 4000…", where one number in ten passes a card's check."""
+    def names_another(self, span: Span, own: re.Pattern[str]) -> bool:
+        """As in "order no. 4000…", where one number in ten passes a card's check. In "card for
+        this order:" its `own` words outweigh that.
+        """
         start = span[0]
-        heading, is_own = self._heading(start)
-        if is_own:
-            return bool(_ANOTHER_NUMBER.search(heading))
-        return bool(_ANOTHER_NUMBER.search(self._text, max(0, start - _REACH), start))
+        heading, is_its_own = self._heading(start)
+        said = heading if is_its_own else self._text[max(0, start - _REACH) : start]
+        clause = re.split(r"[.,;。\n] ?(?=\w{3})", said)[-1]
+        after = self._text[span[1] : span[1] + _REACH_AFTER].partition("\n")[0]
+        is_named = own.search(clause) or (after.startswith(" is ") and own.search(after))
+        return bool(_ANOTHER_NUMBER.search(said)) and not is_named
 
     def is_in_link(self, span: Span) -> bool:
         return bool(_IN_A_LINK.search(self._text, max(0, span[0] - _LONGEST_LINK), span[0]))

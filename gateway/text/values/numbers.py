@@ -18,8 +18,9 @@ _RUN = re.compile(
     rf"[0-9](?:(?:{APART}{{0,3}}+|{APART}?\n[> ]{{0,4}}+)[0-9]){{8,}}+(?:{APART}?[Xx](?![A-Za-z]))?"
 )
 _GROUP = re.compile(r"[0-9]+[Xx]?|[Xx]")
-_JOINED_BEFORE = re.compile(r"(?:[A-Za-z]|(?<![0-9])(?:[0-9]{1,8}\.|0,)|[0-9][:+]|[$¥€£%])\Z")
-_JOINED_AFTER = re.compile(r"[A-Za-z%]|\.[0-9]{1,8}(?![0-9])|\.[A-Za-z0-9.]+@")
+_JOINED_BEFORE = re.compile(r"(?:[A-Za-z]|(?<![0-9])[0-9]{1,8}\.|[0-9]:|[$¥€£%])\Z")
+_JOINED_AFTER = re.compile(r"[A-Za-z%]|\.(?!0{1,2}(?![0-9]))[0-9]{1,8}(?![0-9])|\.[A-Za-z0-9.]+@")
+_ITEM_NUMBER = re.compile(r"(?:^|(?<=[\n/]))[1-9][0-9]{0,2}\.\Z")
 _FEWEST_OF_A_SERIES = 5
 
 
@@ -114,7 +115,9 @@ def _in_run(
 ) -> Iterator[tuple[Value, bool]]:
     """A run may be several numbers, or one with a date or a house number beside it."""
     groups = [group.span() for group in _GROUP.finditer(text, *run.span())]
-    first = 0
+    sizes = {end - start for start, end in groups}
+    # A long row of small figures is no number, unless all its digits are set apart.
+    first = len(groups) if len(groups) > len(_BY_LENGTH) and max(sizes) == 2 else 0
     while first < len(groups):
         for stop in _stops(groups, first):
             span = groups[first][0], groups[stop - 1][1]
@@ -162,11 +165,11 @@ def _value(
             continue
         is_named = context.names(span, form.words)
         is_cut = len(pieces) > 1 and not is_whole_run and _goes_on(text, groups)
-        if _is_joined(text, span, is_named) or (is_cut and not is_named):
+        if _is_joined(text, span, is_named or form is _FORMS[0]) or (is_cut and not is_named):
             continue
         is_plain = is_usual and form.is_distinctive(written) and not named_only
         if is_named or (is_plain and not context.is_in_link(span)):
-            if context.names_another(span):
+            if context.names_another(span, form.words):
                 return None
             plain = _national(digits) if form.kind == "cn-mobile" else digits
             return Value(form.kind, span, plain, what if isinstance(what, str) else ""), is_named
@@ -186,10 +189,11 @@ def _goes_on(text: str, groups: list[Span]) -> bool:
     )
 
 
-def _is_joined(text: str, span: Span, is_named: bool) -> bool:
+def _is_joined(text: str, span: Span, is_sure: bool) -> bool:
     """To letters, as in a hash, or to a decimal point. A label may touch it, as in ID1101…."""
     start, end = span
     before = _JOINED_BEFORE.search(text, max(0, start - 10), start)
-    if before and not (is_named and (before[0].isalpha() or before[0][-1] == ",")):
+    is_label = before and before[0].isalpha() and is_sure
+    if before and not (is_label or _ITEM_NUMBER.search(text, max(0, start - 6), start)):
         return True
     return bool(_JOINED_AFTER.match(text, end, end + 60))

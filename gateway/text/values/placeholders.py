@@ -14,11 +14,28 @@ _PLACEHOLDER = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_CODE = re.compile(
+    r"""
+      [a-z_][\w.]*[(\[].* | [A-Z]\w*[\w.]*[(\[](?!\d).*
+    | [a-z_]\w*(?:(?:\.|->|::)[A-Za-z_]+)+ | [A-Z]\w*(?:\.[A-Za-z_]+){2,}
+    | [a-z]+(?:_[a-z]+)+ | [A-Z]+(?:_[A-Z]+)+
+    | \w+://.* | www\..* | [~.]?/[\w./-]+ | [A-Za-z]:\\.* | [\w.+-]+@[A-Za-z][\w-]*\.[A-Za-z.]+
+    | \$2[aby]\$.* | .*\w=[^=]+[&=].* | Ctrl\+.*
+    | \d{1,4}[/-]\d\d?[/-]\d{1,4} | \d+-[a-z]+s? | \d+-\d\d?
+    | .*\.(?:txt|docx?|xlsx?|pptx?|pdf|csv|zip|rar|eml|html?|png|jpg|md|py|json|ya?ml)(?:[/\#].*)?
+    """,
+    re.VERBOSE,
+)
 _FEWEST_DISTINCT = 8
 
 
 def is_placeholder(secret: str) -> bool:
     return bool(_PLACEHOLDER.search(secret))
+
+
+def is_code(secret: str) -> bool:
+    """A call, a variable, a path, an address or a date, which says where the value is."""
+    return bool(_CODE.fullmatch(secret))
 
 
 def could_be_random(token: str) -> bool:

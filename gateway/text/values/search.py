@@ -1,15 +1,23 @@
 """Every identifier and credential in a text."""
 
+import re
+import string
 from collections.abc import Iterator
 
 from gateway.text.normalise import normalise
 from gateway.text.values.addresses import find_addresses
 from gateway.text.values.codes import find_credit_codes, find_ibans, find_passports
 from gateway.text.values.context import Context
+from gateway.text.values.log_ins import find_log_ins
 from gateway.text.values.numbers import find_numbers
-from gateway.text.values.passwords import find_log_ins, find_passwords
+from gateway.text.values.passwords import find_passwords
 from gateway.text.values.tokens import find_private_keys, find_tokens
 from gateway.text.values.value import Value
+
+_SHAPES = bytes.maketrans((string.ascii_letters + string.digits).encode(), b"a" * 52 + b"0" * 10)
+_NOT_ALPHANUMERIC = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
+_A_PASSPORT = re.compile(r"(?<![A-Za-z0-9])(?:[EG][0-9]{8}|E[A-Z][0-9]{7})(?![A-Za-z0-9])")
+"""A name has no room to say what it is."""
 
 
 def find_values(text: str, *, is_routing: bool = False) -> list[Value]:
@@ -24,20 +32,27 @@ def find_values(text: str, *, is_routing: bool = False) -> list[Value]:
 
 def find_identifiers(text: str, *, is_routing: bool = False) -> Iterator[Value]:
     """A mail's routing headers are full of addresses, and of numbers that programs made up."""
-    context = Context(text)
-    yield from find_ibans(text)
-    yield from find_numbers(text, context, named_only=is_routing)
-    yield from find_credit_codes(text, context)
-    yield from find_passports(text, text.lower(), context)
-    if not is_routing:
+    context, shape = (
+        Context(text),
+        text.encode(errors="replace").translate(_SHAPES, _NOT_ALPHANUMERIC),
+    )
+    # Most text has no long number at all, which its shape shows at a hundredth of the cost.
+    if b"0" * 7 in shape:
+        yield from find_ibans(text)
+        if b"0" * 9 in shape:
+            yield from find_numbers(text, context, named_only=is_routing)
+        yield from find_credit_codes(text, context)
+        yield from find_passports(text, text.lower(), context)
+    if not is_routing and "@" in text:
         yield from find_addresses(text)
 
 
 def find_credentials(text: str) -> Iterator[Value]:
     yield from find_private_keys(text)
     yield from find_tokens(text)
-    yield from find_log_ins(text)
-    yield from find_passwords(text, text.lower())
+    lowered = text.lower()
+    yield from find_log_ins(text, lowered)
+    yield from find_passwords(text, lowered)
 
 
 def masked(name: str) -> str:
@@ -47,4 +62,4 @@ def masked(name: str) -> str:
         if value.kind != "email":
             start, end = view.original(value.span)
             characters[start:end] = "*" * (end - start)
-    return "".join(characters)
+    return _A_PASSPORT.sub(lambda number: "*" * len(number[0]), "".join(characters))
