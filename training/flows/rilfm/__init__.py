@@ -1,0 +1,1 @@
+"""The relational infinite latent feature model (rILFM): overlapping circles from mail counts."""

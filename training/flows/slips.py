@@ -1,0 +1,58 @@
+"""Misdirected mail, made from real mail by one slip each. No log comes with it labelled."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from gateway.inference.flows.directory import UNKNOWN
+from gateway.inference.flows.history import History
+from gateway.inference.flows.mailings import Mailings
+from gateway.inference.flows.tally import Integers
+from training.flows.traffic import Traffic
+
+
+class Slip(StrEnum):
+    COLLEAGUE = "anyone in the log, added"
+    CONTACT = "one of the sender's contacts, added"
+    SWAP = "anyone in the log, in place of a recipient"
+    NAMESAKE = "a namesake, in place of a recipient"
+    STRANGER = "an unknown address, added"
+
+
+@dataclass(frozen=True)
+class Misdirected:
+    mailings: Mailings
+    wrong: Integers
+    """The row of each message's wrong recipient."""
+
+
+def misdirect(
+    traffic: Traffic, history: History, slip: Slip, chance: np.random.Generator
+) -> Misdirected:
+    """Every message in which that slip can be made. `history` is of earlier mail."""
+    mailings, facts = traffic.mailings, traffic.directory.facts
+    known = np.union1d(*history.written.pairs()[:2])
+    by_start = known[np.argsort(facts[known, 2], kind="stable")]
+    starts = facts[by_start, 2]
+    messages, people = [], []
+    for message, (start, size) in enumerate(zip(mailings.starts, mailings.sizes, strict=True)):
+        sender = int(mailings.senders[message, 0])
+        meant = chance.permutation(mailings.recipients[start : start + size, 0]).tolist()
+        candidates = known
+        if slip is Slip.STRANGER:
+            candidates = np.array([UNKNOWN])
+        elif slip is Slip.CONTACT:
+            candidates = history.written.under(sender)[0]
+        elif slip is Slip.NAMESAKE:
+            typed = facts[meant[-1], 2]
+            first, last = starts.searchsorted([typed, typed + 1]) if typed != UNKNOWN else (0, 0)
+            candidates = by_start[first:last]
+        # Of this many distinct people, one at least is not on the message.
+        drawn = chance.choice(candidates, min(len(candidates), size + 2), replace=False).tolist()
+        if wrong := [each for each in drawn if each != sender and each not in meant][:1]:
+            messages.append(message)
+            people.append((meant[:-1] if slip in (Slip.SWAP, Slip.NAMESAKE) else meant) + wrong)
+    sizes = np.array([len(each) for each in people], np.int64)
+    recipients = facts[[person for each in people for person in each]]
+    return Misdirected(Mailings(mailings.senders[messages], sizes, recipients), sizes.cumsum() - 1)

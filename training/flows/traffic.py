@@ -1,0 +1,64 @@
+"""A log, numbered and in order of time."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gateway.errors import OutgateError
+from gateway.inference.flows.directory import Directory
+from gateway.inference.flows.mailings import Mailings
+from gateway.inference.flows.tally import MOST_ADDRESSES, Integers
+from training.flows.rilfm.network import Network
+
+
+class Sent(NamedTuple):
+    """One message. Addresses are canonical and distinct, and the sender is not a recipient."""
+
+    time: float
+    """In seconds."""
+    sender: str
+    recipients: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Traffic:
+    directory: Directory
+    times: NDArray[np.float64]
+    mailings: Mailings
+
+    @classmethod
+    def of(cls, log: Iterable[Sent]) -> Self:
+        ordered = sorted(log)
+        addresses = {address for sent in ordered for address in (sent.sender, *sent.recipients)}
+        if len(addresses) >= MOST_ADDRESSES:
+            raise OutgateError(
+                f"The log has {len(addresses):,} addresses, and a model holds two million. "
+                "Give fewer months of it."
+            )
+        directory = Directory(sorted(addresses))
+        mailings = Mailings.of([(sent.sender, sent.recipients) for sent in ordered], directory)
+        return cls(directory, np.array([sent.time for sent in ordered]), mailings)
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def between(self, start: float, end: float) -> Self:
+        """From one share of the messages to another."""
+        return self.only(np.arange(round(start * len(self)), round(end * len(self))))
+
+    def only(self, messages: Integers) -> Self:
+        """`messages` are in order."""
+        whole = self.mailings
+        recipients = whole.recipients[np.isin(whole.messages, messages)]
+        mailings = Mailings(whole.senders[messages], whole.sizes[messages], recipients)
+        return type(self)(self.directory, self.times[messages], mailings)
+
+    def pairs(self) -> tuple[Integers, Integers]:
+        """The sender beside each recipient."""
+        return self.mailings.senders[self.mailings.messages, 0], self.mailings.recipients[:, 0]
+
+    def network(self) -> Network:
+        return Network.of_pairs(len(self.directory), *self.pairs())
