@@ -63,4 +63,6 @@ def _habits(traffic: Traffic, now: float) -> Floats:
     new_out, new_in = summed(sender, weights * is_first), summed(recipient, weights * is_first)
     volumes = np.log1p(np.hstack([sent, addressed[:, 1:2], received, new_out, new_in]))
     shares = [(in_company, sent), (copied, received), (new_out, addressed), (new_in, received)]
-    return np.hstack([volumes, *(np.log((part + 1) / (whole + 2))[:, 1:2] for part, whole in shares)])
+    return np.hstack(
+        [volumes, *(np.log((part + 1) / (whole + 2))[:, 1:2] for part, whole in shares)]
+    )

@@ -54,7 +54,7 @@ def fit_circles(
         state = replace(earlier.state, memberships=_carried_over(earlier, people))
     else:
         # Circles die more readily than they split, so the chain starts with too many.
-        circles = np.clip(len(people) // _PEOPLE_A_CIRCLE, 4, MOST_CIRCLES // 2)
+        circles = np.clip(len(people) // _PEOPLE_A_CIRCLE, 4, MOST_CIRCLES // 4)
         state = start(network, int(circles), ADAPTIVE, chance)
     burn_in = 2 * sweeps // 3
     average = _Average(len(people))

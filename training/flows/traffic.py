@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,16 +11,8 @@ from gateway.errors import OutgateError
 from gateway.inference.flows.directory import Directory
 from gateway.inference.flows.mailings import Mailings
 from gateway.inference.flows.tally import MOST_ADDRESSES, Integers
+from training.flows.logs.sent import Sent
 from training.flows.rilfm.network import Network
-
-
-class Sent(NamedTuple):
-    """One message. Addresses are canonical and distinct, and the sender is not a recipient."""
-
-    time: float
-    """In seconds."""
-    sender: str
-    recipients: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -31,7 +23,7 @@ class Traffic:
 
     @classmethod
     def of(cls, log: Iterable[Sent]) -> Self:
-        ordered = sorted(log)
+        ordered = sorted(log, key=lambda sent: sent.time)
         addresses = {address for sent in ordered for address in (sent.sender, *sent.recipients)}
         if len(addresses) >= MOST_ADDRESSES:
             raise OutgateError(
@@ -50,11 +42,7 @@ class Traffic:
         return self.only(np.arange(round(start * len(self)), round(end * len(self))))
 
     def only(self, messages: Integers) -> Self:
-        """`messages` are in order."""
-        whole = self.mailings
-        recipients = whole.recipients[np.isin(whole.messages, messages)]
-        mailings = Mailings(whole.senders[messages], whole.sizes[messages], recipients)
-        return type(self)(self.directory, self.times[messages], mailings)
+        return type(self)(self.directory, self.times[messages], self.mailings.only(messages))
 
     def pairs(self) -> tuple[Integers, Integers]:
         """The sender beside each recipient."""

@@ -40,6 +40,12 @@ class Mailings:
         """Each recipient's message."""
         return np.arange(len(self.sizes)).repeat(self.sizes)
 
+    def only(self, messages: Integers) -> Self:
+        sizes = self.sizes[messages]
+        shifts = self.starts[messages] - (sizes.cumsum() - sizes)
+        rows = np.arange(sizes.sum()) + shifts.repeat(sizes)
+        return type(self)(self.senders[messages], sizes, self.recipients[rows])
+
     def pairings(self) -> tuple[Integers, Integers, Integers]:
         """Every recipient beside each one of its message, itself too, and where its run starts."""
         lengths = self.sizes[self.messages]

@@ -13,7 +13,7 @@ from training.flows.rilfm import kernels
 from training.flows.rilfm.model import NO_BACKGROUND, Prior, Reals, State, by_place, harmonic
 from training.flows.rilfm.network import Integers, Network
 
-MOST_CIRCLES = 256
+MOST_CIRCLES = 512
 """No circle is born beyond this, which bounds the memory and the cost of an edge."""
 _ALMOST_ONE = 1 - 1e-12
 

@@ -1,0 +1,104 @@
+"""A flows model, and its folder: addresses in JSON, and arrays in safetensors."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import Any, Self, get_type_hints
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+
+from gateway.inference.flows.circles import Circles
+from gateway.inference.flows.directory import Directory
+from gateway.inference.flows.features import features
+from gateway.inference.flows.history import History
+from gateway.inference.flows.mailings import MOST_RECIPIENTS, Mailings
+from gateway.inference.flows.manifest import FORMAT, Manifest
+from gateway.inference.flows.scorer import Scorer, scores
+from gateway.inference.flows.tally import Floats
+from gateway.inference.store import StoredModel, damaged
+
+ADDRESSES = "addresses.json"
+ARRAYS = "model.safetensors"
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """What a log says, up to some day."""
+
+    history: History
+    circles: Circles
+    established: NDArray[np.bool_]
+    """Of each person: one of ours, who has sent enough mail to have habits."""
+    is_list: NDArray[np.bool_]
+    """Of each address: a distribution list, to which anyone may write."""
+
+    def features(self, mailings: Mailings) -> Floats:
+        return features(mailings, self.history, self.circles)
+
+    def judges(self, mailings: Mailings) -> NDArray[np.bool_]:
+        """Of each message."""
+        return self.established[mailings.senders[:, 0]] & (mailings.sizes <= MOST_RECIPIENTS)
+
+
+@dataclass(frozen=True)
+class FlowsModel:
+    directory: Directory
+    knowledge: Knowledge
+    scorer: Scorer
+    likely: float
+    sure: float
+
+    def scores(self, mailings: Mailings) -> Floats:
+        """Of each recipient. Those that are not judged score 0."""
+        knowledge = self.knowledge
+        judged = knowledge.judges(mailings)
+        result = np.zeros(len(mailings.recipients))
+        if judged.any():
+            chosen = mailings if judged.all() else mailings.only(np.flatnonzero(judged))
+            log_odds = self.scorer.log_odds(knowledge.features(chosen))
+            result[judged[mailings.messages]] = scores(log_odds, self.likely, self.sure)
+        return np.where(knowledge.is_list[mailings.recipients[:, 0]], 0, result)
+
+    def save(self, folder: Path) -> None:
+        """All but the scale, which goes in the manifest."""
+        (folder / ADDRESSES).write_bytes(orjson.dumps(self.directory.addresses))
+        arrays = dict(
+            [*_taken_apart(self.knowledge, "knowledge"), *_taken_apart(self.scorer, "scorer")]
+        )
+        save_file(arrays, folder / ARRAYS)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        stored = StoredModel(folder).read_manifest(FORMAT)
+        try:
+            manifest = Manifest.model_validate(stored)
+            arrays = load_file(folder / ARRAYS)
+            return cls(
+                Directory(orjson.loads((folder / ADDRESSES).read_bytes())),
+                _put_together(Knowledge, "knowledge", arrays),
+                _put_together(Scorer, "scorer", arrays),
+                manifest.likely,
+                manifest.sure,
+            )
+        except (OSError, ValueError, KeyError, SafetensorError):
+            raise damaged(folder) from None
+
+
+def _taken_apart(value: Any, name: str) -> Iterator[tuple[str, NDArray[Any]]]:
+    """Arrays are named by the fields that lead to them, so those names are part of the format."""
+    if is_dataclass(value):
+        for field in fields(value):
+            yield from _taken_apart(getattr(value, field.name), f"{name}.{field.name}")
+    else:
+        yield name, np.ascontiguousarray(value)
+
+
+def _put_together(kind: Any, name: str, arrays: dict[str, NDArray[Any]]) -> Any:
+    if not (isinstance(kind, type) and is_dataclass(kind)):
+        return arrays[name]
+    parts = get_type_hints(kind).items()
+    return kind(**{part: _put_together(of, f"{name}.{part}", arrays) for part, of in parts})

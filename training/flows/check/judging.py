@@ -1,0 +1,99 @@
+"""Whether the observed graph passes for one that the fit generates.
+
+The padding of Z gives the paper's four labels away, whatever the edges are. So there is one more,
+*foreign*: a generated graph in which people have changed places, and no longer match their
+memberships. To tell it, the classifier has to look at the edges.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.special import softmax
+
+from export.classifier import export_classifier
+from gateway.errors import OutgateError
+from gateway.inference.providers import CPU, open_session
+from models.dgcnn import FEWEST_KEPT
+from training.flows.check.classifying import Graph, Graphs, classifier_for, train
+from training.flows.check.sampling import ADVERSARIAL, Chains, Samples, balanced, two_stages
+from training.flows.fitting import Fit
+from training.flows.rilfm.model import ADAPTIVE, State, draw_counts
+from training.flows.rilfm.network import Integers
+
+_MOST_WATCHED = 64
+_TRIALS = 100
+_DISCERNING = 0.85
+
+
+@dataclass(frozen=True)
+class Judgement:
+    modal_circles: int
+    discernment: float
+    """The share of fresh graphs from the fit, half of them foreign, that are told rightly."""
+    observed_foreign: float
+    """The probability that the observed graph is foreign to the fit."""
+
+    @property
+    def passes(self) -> bool:
+        return self.discernment >= _DISCERNING and self.observed_foreign < 0.5
+
+    @property
+    def reason(self) -> str:
+        if self.discernment < _DISCERNING:
+            return "the fit's own graphs cannot be told from shuffled ones"
+        likeness = "like those that the fit generates" if self.passes else "foreign to the fit"
+        return f"the observed graph is {likeness}"
+
+
+def check_fit(fit: Fit, exported: Path, steps: int, chance: np.random.Generator) -> Judgement:
+    """The chains run on the whole network, and graphs are drawn among its best-connected people."""
+    if fit.network.size < FEWEST_KEPT:
+        raise OutgateError(f"--check needs a log of {FEWEST_KEPT} people or more. Leave it out.")
+    watched = np.argsort(-fit.network.degrees, kind="stable")[:_MOST_WATCHED]
+    chains = Chains(fit.network, ADAPTIVE, watched, steps, burn_in=2 * steps // 5)
+    return judge(fit.state, chains, two_stages(chains, fit.state, chance), exported, chance)
+
+
+def judge(
+    fit: State,
+    chains: Chains,
+    samples: Samples,
+    exported: Path,
+    chance: np.random.Generator,
+    draws: int = 600,
+    epochs: int = 12,
+) -> Judgement:
+    """The classifier is written to `exported`, and it is that ONNX file which judges."""
+    fit, foreign = chains.watch(fit), len(samples.seeds) + 1
+    label = samples.seeds.index(fit.circles) + 1 if fit.circles in samples.seeds else ADVERSARIAL
+    posterior = balanced(samples, chance)
+    sources = [posterior[at] for at in chance.integers(len(posterior), size=draws)]
+    sources += [(fit, label)] * draws
+    width = max(state.circles for state, _ in sources)
+
+    def both_ways(states: list[tuple[State, int]]) -> Iterator[Graph]:
+        for state, own in states:
+            yield draw_counts(state, chance), state.memberships, own
+            yield _shuffled(draw_counts(state, chance), chance), state.memberships, foreign
+
+    graphs = Graphs.of(both_ways(sources), width)
+    module = classifier_for(graphs, foreign + 1, int(chance.integers(2**31)))
+    list(train(module, graphs, epochs, chance))
+    export_classifier(module, [graphs.feed(slice(0, 2)), graphs.feed(slice(-1, None))], exported)
+
+    observed = chains.network.among(chains.watched).matrix(), fit.memberships, label
+    trials = Graphs.of([observed, *both_ways([(fit, label)] * _TRIALS)], width)
+    (logits,) = open_session(exported, CPU).run(None, trials.feed())
+    is_foreign = softmax(logits, axis=1)[:, foreign]
+    rightly = (is_foreign[1:] > 0.5) == (trials.labels[1:] == foreign)
+    return Judgement(samples.modal, float(rightly.mean()), float(is_foreign[0]))
+
+
+def _shuffled(counts: Integers, chance: np.random.Generator) -> Integers:
+    """Between a third of the people and all of them change places."""
+    order = np.arange(len(counts))
+    moved = chance.permutation(order)[: chance.integers(len(order) // 3, len(order) + 1)]
+    order[moved] = np.roll(moved, 1)
+    return counts[np.ix_(order, order)]

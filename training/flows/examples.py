@@ -1,0 +1,67 @@
+"""What the scorer learns from: each stage's next mail, as it was sent and with slips made in it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gateway.inference.flows.mailings import Mailings
+from gateway.inference.flows.model import Knowledge
+from gateway.inference.flows.tally import Floats, Integers
+from training.flows.slips import Slip, misdirect
+from training.flows.stages import Stage
+
+FOLDS = 5
+_MOST_MESSAGES = 6_000
+_MOST_DRAWS = 4
+_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class Rows:
+    features: Floats
+    messages: Integers
+    folds: Integers
+    """All that a sender sent in one stage is in one fold, with the slips made in it."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    untouched: Rows
+    judged: float
+    """The share of the stage's messages that the detector judges."""
+    wrong: dict[Slip, Rows]
+    innocent: dict[Slip, Rows]
+    """A right recipient beside each wrong one, so that the scorer learns which to name."""
+
+
+def examples_of(stage: Stage, number: int, chance: np.random.Generator) -> Examples | None:
+    """None if nobody who sent that mail had a history."""
+    knowledge = stage.knowledge
+    judged = np.flatnonzero(knowledge.judges(stage.following.mailings))
+    if not len(judged):
+        return None
+    mail = stage.following.only(chance.permutation(judged)[:_MOST_MESSAGES])
+    draws = min(_MOST_DRAWS, _MOST_MESSAGES // len(mail))
+    repeated = mail.only(np.tile(np.arange(len(mail)), draws))
+
+    def rows(mailings: Mailings, features: Floats, chosen: Integers) -> Rows:
+        chosen = chosen[~knowledge.is_list[mailings.recipients[chosen, 0]]]
+        messages = mailings.messages[chosen]
+        return Rows(features[chosen], messages, (mailings.senders[messages, 0] + number) % FOLDS)
+
+    wrong, innocent = {}, {}
+    for slip in Slip:
+        made = misdirect(repeated, knowledge.history, slip, chance)
+        if len(made.wrong):
+            features = _features(knowledge, made.mailings)
+            wrong[slip] = rows(made.mailings, features, made.wrong)
+            innocent[slip] = rows(made.mailings, features, made.wrong[made.mailings.sizes > 1] - 1)
+    everyone = np.arange(len(mail.mailings.recipients))
+    untouched = rows(mail.mailings, _features(knowledge, mail.mailings), everyone)
+    return Examples(untouched, len(judged) / len(stage.following), wrong, innocent)
+
+
+def _features(knowledge: Knowledge, mailings: Mailings) -> Floats:
+    messages = np.arange(len(mailings.sizes))
+    batches = np.split(messages, messages[_AT_ONCE::_AT_ONCE])
+    return np.vstack([knowledge.features(mailings.only(batch)) for batch in batches])

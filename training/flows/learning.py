@@ -1,0 +1,149 @@
+"""Trains the scorer, and sets its scale on mail that each of its networks had not seen."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from gateway.errors import OutgateError
+from gateway.inference.flows.scorer import Scorer
+from gateway.inference.flows.tally import Floats
+from models.slips import SlipNetwork
+from training.flows.examples import FOLDS, Examples, Rows
+from training.flows.slips import Slip
+from training.loop import Loop
+
+# Slips of each kind to one untouched message. A kind that is hard to tell from ordinary mail
+# would, with more weight, use up the false alarms that the others need.
+_WEIGHTS = {
+    Slip.COLLEAGUE: 0.33,
+    Slip.CONTACT: 0.1,
+    Slip.SWAP: 0.03,
+    Slip.NAMESAKE: 0.05,
+    Slip.STRANGER: 0.02,
+}
+_INNOCENT = 0.1
+_BATCH = 256
+_RATE = 3e-3
+_PASSES = 8
+_STEPS = (150, 2_000)
+_RECENT_STAGES = 3
+_FEWEST_IN_TAIL = 10
+
+
+@dataclass(frozen=True)
+class Learnt:
+    scorer: Scorer
+    likely: float
+    sure: float
+    flagged: float
+    """The share of recent untouched mail that reaches `likely`."""
+    caught: dict[Slip, float]
+    """The share of slips in that mail that do."""
+
+
+def learn(stages: Sequence[Examples], loop: Loop) -> Learnt:
+    groups = [group for examples in stages for group in _groups(examples)]
+    if not any(is_slip and len(rows.folds) for rows, is_slip, _ in groups):
+        raise OutgateError(
+            "The log has too few senders who write more than once or twice, or too few people, "
+            "to learn from. Give a longer log."
+        )
+    sizes = [len(rows.folds) for rows, _, _ in groups]
+    features = np.vstack([rows.features for rows, _, _ in groups])
+    folds = np.concatenate([rows.folds for rows, _, _ in groups])
+    labels = np.repeat([is_slip for _, is_slip, _ in groups], sizes).astype(np.float32)
+    weights = np.repeat([weight for _, _, weight in groups], sizes)
+    steps = int(np.clip(_PASSES * weights.sum() / _BATCH, *_STEPS))
+    members = [
+        _trained(features, labels, weights * np.where(folds == fold, 1e-9, 1), steps, fold, loop)
+        for fold in range(FOLDS)
+    ]
+
+    def unseen(rows: Rows) -> Floats:
+        by_member = np.array([member.log_odds(rows.features) for member in members])
+        return np.asarray(by_member[rows.folds, np.arange(len(rows.folds))])
+
+    recent = stages[-_RECENT_STAGES:]
+    judged = float(np.mean([examples.judged for examples in recent]))
+    peaks = np.concatenate([_peaks(each.untouched, unseen(each.untouched)) for each in recent])
+    likely, sure = scale(peaks, judged)
+    caught = {}
+    for slip in Slip:
+        made = [unseen(each.wrong[slip]) for each in recent if slip in each.wrong]
+        if sum(map(len, made)):
+            caught[slip] = judged * float(np.mean(np.concatenate(made) >= likely))
+    flagged = judged * float(np.sum(peaks >= likely)) / max(1, len(peaks))
+    return Learnt(_averaged(members), likely, sure, flagged, caught)
+
+
+def scale(peaks: Floats, judged: float) -> tuple[float, float]:
+    """The log-odds that 1% of all messages reach, and 0.1%, given each judged message's highest.
+
+    Few logs have enough mail for the second quantile, so the tail is taken to be exponential. In a
+    very regular log the top 1% is ordinary too: nothing that is likelier meant than not is flagged.
+    """
+    ranked = np.sort(peaks)[::-1]
+    if len(ranked) <= _FEWEST_IN_TAIL:
+        return 0.0, math.log(9)
+    above = min(len(ranked) - 1, int(0.01 * len(ranked) / judged))
+    tail = max(above, _FEWEST_IN_TAIL)
+    likely = max(0.0, float(ranked[above]))
+    excess = float(np.mean(ranked[:tail] - ranked[tail]))
+    return likely, max(likely + 0.5, float(ranked[above]) + math.log(10) * excess, math.log(9))
+
+
+def _groups(examples: Examples) -> Iterator[tuple[Rows, bool, float]]:
+    """Rows, whether they are slips, and the weight of each."""
+    yield examples.untouched, False, 1
+    messages = len(np.unique(examples.untouched.messages))
+    most = max([1, *(len(rows.folds) for rows in examples.wrong.values())])
+    for slip, rows in examples.wrong.items():
+        weight = _WEIGHTS[slip] * messages / most
+        yield rows, True, weight
+        yield examples.innocent[slip], False, weight * _INNOCENT
+
+
+def _peaks(rows: Rows, log_odds: Floats) -> Floats:
+    return np.maximum.reduceat(log_odds, np.unique(rows.messages, return_index=True)[1])
+
+
+def _trained(
+    features: Floats, labels: Floats, weights: np.ndarray, steps: int, fold: int, loop: Loop
+) -> Scorer:
+    mean, spread = features.mean(axis=0), np.maximum(features.std(axis=0), 0.05)
+    cumulative = np.cumsum(weights)
+    torch.manual_seed(loop.seed * FOLDS + fold)
+    module = SlipNetwork(features.shape[1])
+
+    def loss(chance: np.random.Generator) -> torch.Tensor:
+        rows = cumulative.searchsorted(chance.random(_BATCH) * cumulative[-1])
+        log_odds = module(torch.from_numpy((features[rows] - mean) / spread))
+        wanted = torch.from_numpy(labels[rows])
+        return torch.nn.functional.binary_cross_entropy_with_logits(log_odds, wanted)
+
+    loop.run(f"slips-{fold}", "Learning what a slip looks like", module, loss, steps, _RATE)
+    learnt = {name: each.numpy() for name, each in module.state_dict().items()}
+    hidden = learnt["hidden.weight"].T / spread[:, None]
+    return Scorer(
+        lowest=features.min(axis=0),
+        highest=features.max(axis=0),
+        weights=hidden,
+        biases=learnt["hidden.bias"] - mean @ hidden,
+        output=learnt["output.weight"][0],
+        offset=learnt["output.bias"],
+    )
+
+
+def _averaged(members: list[Scorer]) -> Scorer:
+    """Side by side, the networks are one wider network."""
+    return Scorer(
+        lowest=members[0].lowest,
+        highest=members[0].highest,
+        weights=np.hstack([member.weights for member in members]),
+        biases=np.concatenate([member.biases for member in members]),
+        output=np.concatenate([member.output for member in members]) / np.float32(len(members)),
+        offset=np.mean([member.offset for member in members], axis=0),
+    )

@@ -1,0 +1,1 @@
+"""The forms in which a record of who mailed whom arrives."""

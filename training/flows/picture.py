@@ -1,0 +1,79 @@
+"""A picture of the circles. Its only text is their numbers."""
+
+from collections import Counter, defaultdict
+
+import networkx as nx
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+
+_MOST_CIRCLES = 18
+_MOST_OF_A_CIRCLE = 20
+_TIES_EACH = 4
+_COLOURS = [colormaps["tab20"](at) for at in (*range(0, 20, 2), *range(1, 20, 2)) if at // 2 != 7]
+
+
+def draw(graph: "nx.DiGraph[int]") -> Figure:
+    """The main circles' busiest people, each with their strongest ties."""
+    main = nx.get_node_attributes(graph, "circle")
+    members = defaultdict(list)
+    for node, _ in sorted(graph.degree(weight="weight"), key=lambda each: -each[1]):
+        members[main[node]].append(node)
+    sizes = Counter(circle for circle in main.values() if circle)
+    circles = [circle for circle, _ in sizes.most_common(_MOST_CIRCLES)] or [0]
+    people = [node for circle in circles for node in members[circle][:_MOST_OF_A_CIRCLE]]
+    ties = _strongest_ties(graph.subgraph(people))
+    places = _places(ties, {circle: members[circle][:_MOST_OF_A_CIRCLE] for circle in circles})
+    colours = dict(zip(circles, _COLOURS, strict=False))
+
+    figure = Figure(figsize=(9, 6.5), layout="constrained")
+    plot = figure.add_subplot()
+    plot.set_axis_off()
+    nx.draw_networkx_edges(ties, places, ax=plot, edge_color="#c3cad3", width=0.5)
+    nx.draw_networkx_nodes(
+        ties,
+        places,
+        people,
+        ax=plot,
+        node_size=55,
+        node_color=[colours[main[node]] for node in people],
+        edgecolors=[
+            "#1c2430" if " " in graph.nodes[node]["circles"] else "white" for node in people
+        ],
+        linewidths=0.8,
+    )
+    for circle in filter(None, circles):
+        x, y = np.median([places[node] for node in members[circle][:_MOST_OF_A_CIRCLE]], axis=0)
+        badge = {"boxstyle": "round", "facecolor": "white", "edgecolor": colours[circle]}
+        plot.text(x, y, str(circle), ha="center", va="center", weight="bold", bbox=badge)
+    return figure
+
+
+def _strongest_ties(graph: "nx.DiGraph[int]") -> "nx.Graph[int]":
+    ties: nx.Graph[int] = nx.Graph()
+    ties.add_nodes_from(graph)
+    for node in graph:
+        edges = [*graph.out_edges(node, data="weight"), *graph.in_edges(node, data="weight")]
+        strongest = sorted(edges, key=lambda edge: -edge[2])[:_TIES_EACH]
+        ties.add_edges_from(edge[:2] for edge in strongest)
+    return ties
+
+
+def _places(ties: "nx.Graph[int]", members: dict[int, list[int]]) -> dict[int, np.ndarray]:
+    """Each circle is a disc, and discs that write to each other lie close."""
+    circle_of = {node: circle for circle, nodes in members.items() for node in nodes}
+    between = nx.complete_graph(members)
+    crossings = Counter(frozenset((circle_of[one], circle_of[other])) for one, other in ties.edges)
+    for pair in between.edges:
+        between.edges[pair]["weight"] = 1 + 1 / (1 + crossings[frozenset(pair)])
+    centres = nx.kamada_kawai_layout(between)
+    gaps = [np.linalg.norm(centres[one] - centres[other]) for one, other in between.edges]
+    unit = 0.45 * min(gaps, default=1) / np.sqrt(3 + max(map(len, members.values())))
+    places = {}
+    for circle, nodes in members.items():
+        for rank, node in enumerate(nodes, start=3):
+            angle = rank * np.pi * (3 - np.sqrt(5))  # As the seeds of a sunflower lie.
+            places[node] = centres[circle] + unit * np.sqrt(rank) * np.array(
+                [np.cos(angle), np.sin(angle)]
+            )
+    return places

@@ -1,0 +1,44 @@
+"""The report page: one file that fetches nothing and runs nothing."""
+
+import base64
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+import numpy as np
+
+from gateway.inference.flows.manifest import Manifest
+from gateway.inference.flows.model import FlowsModel
+from gateway.text.excerpts import printable
+from training.flows.fitting import Fit
+from training.flows.graph import circles_in, graph_of
+from training.flows.picture import draw
+from training.flows.slips import Slip
+
+_TEMPLATE = Path(__file__).with_name("report.html")
+_MOST_NAMED = 8
+
+
+def render(model: FlowsModel, fit: Fit, manifest: Manifest, notes: Sequence[str]) -> str:
+    def named(people: np.ndarray) -> list[str]:
+        return [printable(model.directory.address(person)) for person in people]
+
+    degrees = np.zeros(len(model.directory), np.int64)
+    degrees[fit.people] = fit.network.degrees
+    circles = [
+        (len(members), named(members[np.argsort(-degrees[members], kind="stable")[:_MOST_NAMED]]))
+        for members in circles_in(model).values()
+    ]
+    picture = io.BytesIO()
+    draw(graph_of(model, fit)).savefig(picture, format="png", dpi=130)
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.filters |= {"percent": "{:.1%}".format, "number": "{:,}".format}
+    return environment.from_string(_TEMPLATE.read_text("utf-8")).render(
+        manifest=manifest,
+        notes=map(printable, notes),
+        slips={slip.name.lower(): slip for slip in Slip},
+        circles=circles,
+        lists=named(np.flatnonzero(model.knowledge.is_list)),
+        picture=base64.b64encode(picture.getvalue()).decode(),
+    )
