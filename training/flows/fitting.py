@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gateway.inference.flows.circles import Circles
-from training.flows.rilfm.model import ADAPTIVE, State
+from training.flows.rilfm.model import ADAPTIVE, Reals, State
 from training.flows.rilfm.network import Integers, Network
 from training.flows.rilfm.sampler import MOST_CIRCLES, only, start, sweep
+from training.flows.rilfm.tidying import tidied
 from training.flows.traffic import Traffic
 from training.progress import shown
 
 MOST_PEOPLE = 20_000
 """Circles are for the best connected. The others are judged by their counts."""
-SMALLEST_CIRCLE = 3
 _PEOPLE_A_CIRCLE = 8
 _TIDY_EVERY = 20
 
@@ -57,10 +57,10 @@ def fit_circles(
         circles = np.clip(len(people) // _PEOPLE_A_CIRCLE, 4, MOST_CIRCLES // 4)
         state = start(network, int(circles), ADAPTIVE, chance)
     burn_in = 2 * sweeps // 3
-    average = _Average(len(people))
+    average = _Average()
     for step in shown(range(sweeps), "Finding circles"):
         if step < burn_in and step % _TIDY_EVERY == _TIDY_EVERY - 1:
-            state = only(state, np.flatnonzero(state.memberships.sum(axis=0) >= SMALLEST_CIRCLE))
+            state = tidied(network, state)
         state = sweep(network, state, ADAPTIVE, chance)
         if step >= burn_in:
             average.add(state)
@@ -97,11 +97,11 @@ def _carried_over(earlier: Fit, people: Integers) -> np.ndarray:
 class _Average:
     """Of the circles that live through every sample."""
 
-    def __init__(self, people: int) -> None:
+    def __init__(self) -> None:
         self._samples = 0
         self._names = np.zeros(0, np.int64)
-        self._memberships = np.zeros((people, 0))
-        self._affinity = np.zeros((0, 0))
+        self._memberships: Reals = np.zeros((0, 0))
+        self._affinity: Reals = np.zeros((0, 0))
         self._background = 0.0
 
     def add(self, state: State) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 from gateway.inference.flows.model import FlowsModel
 from gateway.inference.flows.tally import Integers
 from gateway.text.excerpts import printable
-from training.flows.fitting import SMALLEST_CIRCLE, Fit
+from training.flows.fitting import Fit
+from training.flows.rilfm.tidying import SMALLEST_CIRCLE
 
 GRAPHML = "circles.graphml"
 
@@ -34,11 +35,11 @@ def main_circles(fit: Fit, shown: list[int]) -> Integers:
     return np.asarray(np.pad(claims, ((0, 0), (1, 0))).argmax(axis=1) - 1)
 
 
-def graph_of(model: FlowsModel, fit: Fit) -> "nx.DiGraph[int]":
+def graph_of(model: FlowsModel, fit: Fit) -> nx.DiGraph:
     """Circles are numbered from 1, as in the report. `circle` is the main one, or 0."""
     shown = list(circles_in(model))
     members, main = fit.circles.members(fit.people)[:, shown], main_circles(fit, shown)
-    graph: nx.DiGraph[int] = nx.DiGraph()
+    graph = nx.DiGraph()
     for node, person in enumerate(fit.people):
         graph.add_node(
             node,

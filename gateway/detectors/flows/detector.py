@@ -16,8 +16,7 @@ from gateway.detectors.flows.addresses import (
 from gateway.detectors.flows.explaining import explain, meant_instead
 from gateway.detectors.flows.lookalikes import Lookalikes
 from gateway.detectors.flows.own_name import Likeness, name_likeness
-from gateway.inference.flows.directory import UNKNOWN, domain_of
-from gateway.inference.flows.mailings import Mailings
+from gateway.inference.flows.directory import domain_of
 from gateway.inference.flows.model import FlowsModel
 from gateway.message import Envelope
 from gateway.text.excerpts import LONGEST, printable
@@ -127,9 +126,9 @@ class Flows:
 
     def _odd_recipients(self, sender: str, recipients: list[str]) -> Iterator[_Evidence]:
         model = self._model
-        if not (model and recipients) or model.directory.number(sender) == UNKNOWN:
+        if not (model and recipients):
             return
-        scores = model.scores(Mailings.of([(sender, recipients)], model.directory))
+        scores = model.score(sender, recipients)
         for at, score in enumerate(scores.tolist()):
             if score and score >= self._threshold:
                 why = explain(model, sender, recipients, at)
@@ -143,4 +142,4 @@ def _familiar_domains(model: FlowsModel) -> frozenset[str]:
     domains = model.directory.facts[:, 1]
     messages = np.bincount(domains[recipients], rows[:, 0], domains.max() + 1)
     familiar = np.flatnonzero(messages[domains] >= _FAMILIAR)
-    return frozenset(domain_of(model.directory.address(each)) for each in familiar)
+    return frozenset(domain_of(model.directory.address(each)) for each in familiar.tolist())

@@ -1,13 +1,13 @@
 """Why a recipient looks wrong, in a sentence, and who may have been meant."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 from rapidfuzz import fuzz
 
 from gateway.detectors.flows.addresses import name_words, owner_of
 from gateway.inference.flows.directory import UNKNOWN
-from gateway.inference.flows.mailings import Mailings
 from gateway.inference.flows.model import FlowsModel
 from gateway.inference.flows.tally import Integers
 
@@ -35,19 +35,18 @@ def meant_instead(model: FlowsModel, sender: str, recipients: Sequence[str], at:
     directory, odd = model.directory, recipients[at]
     contacts, counts = model.knowledge.history.written.under(directory.number(sender))
     start = directory.look_up([odd])[0, 2]
-    alike = []
-    for contact in contacts[np.argsort(-counts[:, 1], kind="stable")]:
-        address = directory.address(contact)
-        starts_alike = start != UNKNOWN and directory.facts[contact, 2] == start
-        if address not in recipients and (starts_alike or _are_alike(address, odd)):
-            alike.append(address)
-        if len(alike) == _MOST_TRIED:
-            break
-    if not alike:
-        return None
-    amended = [(sender, [*recipients[:at], each, *recipients[at + 1 :]]) for each in alike]
-    scores = model.scores(Mailings.of(amended, directory))[at :: len(recipients)]
-    return alike[int(scores.argmin())] if scores.min() < _PLAUSIBLE else None
+    alike = (
+        directory.address(contact)
+        for contact in contacts[np.argsort(-counts[:, 1], kind="stable")].tolist()
+        if directory.facts[contact, 2] == start != UNKNOWN
+        or _are_alike(directory.address(contact), odd)
+    )
+    scores = {
+        each: model.score(sender, [*recipients[:at], each, *recipients[at + 1 :]])[at]
+        for each in islice((each for each in alike if each not in recipients), _MOST_TRIED)
+    }
+    plausible = (each for each in scores if scores[each] < _PLAUSIBLE)
+    return min(plausible, key=scores.__getitem__, default=None)
 
 
 def _are_alike(one: str, other: str) -> bool:

@@ -33,7 +33,7 @@ class Mailings:
     @cached_property
     def starts(self) -> Integers:
         """Each message's first recipient."""
-        return self.sizes.cumsum() - self.sizes
+        return np.asarray(self.sizes.cumsum() - self.sizes)
 
     @cached_property
     def messages(self) -> Integers:

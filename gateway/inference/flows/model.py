@@ -1,6 +1,6 @@
 """A flows model, and its folder: addresses in JSON, and arrays in safetensors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any, Self, get_type_hints
@@ -52,16 +52,14 @@ class FlowsModel:
     likely: float
     sure: float
 
-    def scores(self, mailings: Mailings) -> Floats:
-        """Of each recipient. Those that are not judged score 0."""
-        knowledge = self.knowledge
-        judged = knowledge.judges(mailings)
-        result = np.zeros(len(mailings.recipients))
-        if judged.any():
-            chosen = mailings if judged.all() else mailings.only(np.flatnonzero(judged))
-            log_odds = self.scorer.log_odds(knowledge.features(chosen))
-            result[judged[mailings.messages]] = scores(log_odds, self.likely, self.sure)
-        return np.where(knowledge.is_list[mailings.recipients[:, 0]], 0, result)
+    def score(self, sender: str, recipients: Sequence[str]) -> Floats:
+        """Of each recipient. Unless it is judged, it scores 0."""
+        mailing = Mailings.of([(sender, recipients)], self.directory)
+        if not self.knowledge.judges(mailing)[0]:
+            return np.zeros(len(recipients), np.float32)
+        log_odds = self.scorer.log_odds(self.knowledge.features(mailing))
+        is_list = self.knowledge.is_list[mailing.recipients[:, 0]]
+        return np.where(is_list, 0, scores(log_odds, self.likely, self.sure))
 
     def save(self, folder: Path) -> None:
         """All but the scale, which goes in the manifest."""

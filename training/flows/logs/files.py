@@ -74,7 +74,7 @@ def _entries(path: Path, notes: list[str]) -> Iterator[Sent | None]:
 
 
 def _from_text(file: IO[bytes], head: bytes, path: Path, notes: list[str]) -> Iterator[Sent]:
-    text = decode_name(head, "utf-8").lstrip()
+    text = _decoded(head).lstrip()
     if text.startswith(("{", "[")):
         yield from from_json_lines(_lines(file, head), str(path), notes)
     elif POSTFIX_LINE.search(text):
@@ -85,8 +85,22 @@ def _from_text(file: IO[bytes], head: bytes, path: Path, notes: list[str]) -> It
 
 
 def _lines(file: IO[bytes], head: bytes) -> Iterator[str]:
-    # UTF-16 cannot be cut at a byte that looks like the end of a line.
-    size = -1 if b"\0" in head[:8] else _HEAD
+    size = -1 if _is_wide(head) else _HEAD
     while block := b"".join(file.readlines(size)):
-        text = decode_name(block, "utf-8").replace("\r\n", "\n").replace("\r", "\n")
+        text = _decoded(block).replace("\r\n", "\n").replace("\r", "\n")
         yield from text.removesuffix("\n").split("\n")
+
+
+def _decoded(block: bytes) -> str:
+    """Line by line if need be: many programs write to one log, and one bad byte spoils a guess."""
+    if _is_wide(block):
+        return decode_name(block)
+    try:
+        return block.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return "\n".join(decode_name(line, "utf-8") for line in block.split(b"\n"))
+
+
+def _is_wide(head: bytes) -> bool:
+    """UTF-16, as PowerShell writes it, cannot be cut at a byte that looks like a line's end."""
+    return 0 < head[:8].count(0) <= 4

@@ -1,0 +1,101 @@
+import json
+import stat
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from gateway.cli.train.flows import flows
+from gateway.detectors.flows.detector import Flows
+from gateway.errors import OutgateError
+from gateway.inference.store import ModelStore
+from gateway.message import Envelope
+from tests.firm import BOARD, BUYING, LAB, SALES, SUPPLIER, firm_log, write_log
+from tests.making import configure
+
+MARKUP = "<script>$x^$&\x01</script>a@example.com"
+
+
+def train(folder, log, *options):
+    app = typer.Typer()
+    app.command()(flows)
+    config = configure(folder / "config", internal=["example.com"])
+    arguments = [write_log(folder / "log", log), "--config", config, "--sweeps", 60, *options]
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    return result, ModelStore(config / "state", "flows")
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    log = json.loads(json.dumps(firm_log(seed=1)).replace(LAB[0], json.dumps(MARKUP)[1:-1]))
+    log += [{"time": 0, "sender": "offers@bulk.example", "recipients": BOARD + SALES}] * 5
+    result, store = train(tmp_path_factory.mktemp("flows"), log, "--json", "--check")
+    assert result.exit_code == 0
+    return json.loads(result.stdout), store
+
+
+def test_a_model_whose_circles_hold_is_put_to_use_and_kept_private(trained):
+    figures, store = trained
+    assert figures["in_use"]
+    assert figures["check"]["passes"]
+    folder = store.open(store.in_use())
+    folder.verify()
+    assert {stat.S_IMODE(path.stat().st_mode) for path in folder.path.iterdir()} == {0o600}
+    assert (folder.path / "check.onnx").is_file()
+    assert not list(store.folder.glob(".training-*"))
+
+
+def test_mail_from_strangers_is_not_learnt(trained):
+    assert trained[0]["messages"] == 900
+
+
+def test_the_model_catches_the_wrong_li_and_leaves_new_ordinary_mail_alone(trained):
+    _, store = trained
+    detector = Flows(store.open(store.in_use()).path, 0.5, ("example.com",), (), ())
+    ((finding,),) = detector.detect([Envelope(BOARD[1], (*BOARD[2:5], SUPPLIER))])
+    assert finding.why.endswith("did you mean li.wei@example.com?")
+    later = [Envelope(each["sender"], tuple(each["recipients"])) for each in firm_log(200, seed=2)]
+    later = [each for each in later if LAB[0] not in each.recipients]
+    assert sum(map(bool, detector.detect(later))) <= 3
+
+
+def test_the_graph_keeps_the_teams_apart(trained):
+    graph = nx.read_graphml(trained[0]["graphml"])
+    circle = {facts["label"]: facts["circle"] for _, facts in graph.nodes(data=True)}
+    teams = [{circle[each] for each in team} for team in (BOARD, BUYING, LAB[1:], SALES)]
+    assert [len(team) for team in teams] == [1] * 4
+    assert len(set.union(*teams)) == 4
+
+
+def test_an_address_stays_text_in_the_report_and_the_graph(trained):
+    report = Path(trained[0]["report"]).read_text()
+    assert "&lt;script&gt;" in report
+    assert "<script" not in report
+    labels = nx.get_node_attributes(nx.read_graphml(trained[0]["graphml"]), "label")
+    assert MARKUP.replace("\x01", "") in labels.values()
+
+
+def test_circles_found_in_random_mail_are_not_put_to_use(tmp_path):
+    chance = np.random.default_rng(0)
+    people = (chance.permutation(30)[:3].tolist() for _ in range(200))
+    log = [{"time": at, "sender": x, "recipients": rest} for at, (x, *rest) in enumerate(people)]
+    result, store = train(tmp_path, log)
+    assert result.exit_code == 1
+    assert "not put to use" in result.stdout
+    assert "all count as ours" in result.stdout
+    assert (len(store.versions()), store.in_use()) == (1, None)
+
+
+@pytest.mark.parametrize(
+    ("log", "said"),
+    [
+        (firm_log(40), "has 40 usable messages"),
+        ([{"time": at, "sender": at, "recipients": [at + 1]} for at in range(150)], "few senders"),
+    ],
+)
+def test_a_log_with_too_little_in_it_says_so(tmp_path, log, said):
+    with pytest.raises(OutgateError, match=said):
+        train(tmp_path, log)
