@@ -31,7 +31,7 @@ from training.flows.train import Options, learn_from, train_flows
 from training.loop import Loop
 
 _FLAGGED = 0.02
-_SLIPS = (Slip.COLLEAGUE, Slip.CONTACT, Slip.SWAP, Slip.NAMESAKE)
+_SLIPS = (Slip.COLLEAGUE, Slip.CONTACT, Slip.REGULAR, Slip.SWAP, Slip.NAMESAKE)
 
 Scoring = Callable[[Envelope], np.ndarray]
 
@@ -74,7 +74,10 @@ def by_detector(folder: Path) -> Scoring:
 
 
 def by_plain_counts(taught: list[Sent]) -> Scoring:
-    """Messages from the sender plus messages with the other recipients, over all that it sent."""
+    """Messages from the sender plus messages with the other recipients, over all that it sent.
+
+    A lone recipient is never flagged. Of five such formulas, this caught the most colleagues.
+    """
     traffic = Traffic.of(taught)
     history = count(traffic)
 
@@ -83,7 +86,7 @@ def by_plain_counts(taught: list[Sent]) -> Scoring:
         sender, recipients = people[:1], people[1:]
         ties = history.written.get(sender, recipients)[:, 0]
         ties += history.together.get(recipients[:, None], recipients)[..., 0].sum(axis=1)
-        return np.asarray(np.expm1(history.habits[sender, 0]) / (ties + 0.01))
+        return np.asarray(np.expm1(history.habits[sender, 0]) / (ties + 0.01) * (len(ties) > 1))
 
     return scoring
 
@@ -152,7 +155,7 @@ def main(data: Path, seeds: int = 3, develop: bool = False) -> None:
     configure_logging()
     logs = {
         "Enron": (log_of(data, "Enron"), seeds, True),
-        "Enron with names": (enron_with_names(data), seeds, False),
+        "Enron with names": (enron_with_names(data), 1, False),
         "Eu-core": (log_of(data, "Eu-core"), 1, True),
     }
     shipped = {}

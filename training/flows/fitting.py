@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gateway.inference.flows.circles import Circles
+from gateway.inference.flows.tally import Tally, key_of
 from training.flows.rilfm.model import ADAPTIVE, Reals, State
 from training.flows.rilfm.network import Integers, Network
 from training.flows.rilfm.sampler import MOST_CIRCLES, only, start, sweep
@@ -71,10 +72,10 @@ def fit_circles(
 
 def foresight(circles: Circles, seen: Traffic, held_out: Traffic) -> Foresight:
     """Only people who were seen before count: neither model knows anything of the others."""
-    sender, recipient = held_out.pairs()
+    each_message_once = 1 / held_out.mailings.sizes[held_out.mailings.messages, None]
+    sender, recipient, weights = Tally.of(key_of(*held_out.pairs()), each_message_once).pairs()
     known = (circles.rows[sender] > 0) & (circles.rows[recipient] > 0)
-    shares = 1 / held_out.mailings.sizes[held_out.mailings.messages][known]
-    sender, recipient = sender[known], recipient[known]
+    sender, recipient, shares = sender[known], recipient[known], weights[known, 0]
     if not len(sender):
         return Foresight(0, 0, 0)
     received = np.bincount(seen.pairs()[1], minlength=len(circles.rows)) + (circles.rows > 0)

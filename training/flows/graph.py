@@ -4,6 +4,7 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
+from scipy.sparse import csr_array
 
 from gateway.inference.flows.model import FlowsModel
 from gateway.inference.flows.tally import Integers
@@ -27,9 +28,9 @@ def circles_in(model: FlowsModel) -> dict[int, Integers]:
 def main_circles(fit: Fit, shown: list[int]) -> Integers:
     """For each node, the one of its circles that holds most of its ties. -1 if it has none."""
     members, network = fit.circles.members(fit.people)[:, shown], fit.network
-    ties, strengths = np.zeros(members.shape), np.log1p(network.counts)[:, None]
-    np.add.at(ties, network.senders, strengths * members[network.recipients])
-    np.add.at(ties, network.recipients, strengths * members[network.senders])
+    ends = network.senders, network.recipients
+    strengths = csr_array((np.log1p(network.counts), ends), shape=(network.size, network.size))
+    ties = (strengths + strengths.T) @ members
     # Dividing by the root of its size keeps one very large circle from claiming everyone.
     claims = members * (ties + 1e-6) / np.sqrt(np.maximum(1, members.sum(axis=0)))
     return np.asarray(np.pad(claims, ((0, 0), (1, 0))).argmax(axis=1) - 1)

@@ -20,6 +20,7 @@ from training.loop import Loop
 _WEIGHTS = {
     Slip.COLLEAGUE: 0.33,
     Slip.CONTACT: 0.1,
+    Slip.REGULAR: 0.15,
     Slip.SWAP: 0.03,
     Slip.NAMESAKE: 0.05,
     Slip.STRANGER: 0.02,

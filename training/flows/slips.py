@@ -15,6 +15,7 @@ from training.flows.traffic import Traffic
 class Slip(StrEnum):
     COLLEAGUE = "anyone in the log, added"
     CONTACT = "one of the sender's contacts, added"
+    REGULAR = "a contact picked by how often it is written to, added"
     SWAP = "anyone in the log, in place of a recipient"
     NAMESAKE = "a namesake, in place of a recipient"
     STRANGER = "an unknown address, added"
@@ -39,17 +40,21 @@ def misdirect(
     for message, (start, size) in enumerate(zip(mailings.starts, mailings.sizes, strict=True)):
         sender = int(mailings.senders[message, 0])
         meant = chance.permutation(mailings.recipients[start : start + size, 0]).tolist()
-        candidates = known
+        candidates, odds = known, None
         if slip is Slip.STRANGER:
             candidates = np.array([UNKNOWN])
         elif slip is Slip.CONTACT:
             candidates = history.written.under(sender)[0]
+        elif slip is Slip.REGULAR:
+            candidates, rows = history.written.under(sender)
+            odds = rows[:, 0].astype(float) / rows[:, 0].sum(dtype=float) if len(rows) else None
         elif slip is Slip.NAMESAKE:
             typed = facts[meant[-1], 2]
             first, last = starts.searchsorted([typed, typed + 1]) if typed != UNKNOWN else (0, 0)
             candidates = by_start[first:last]
         # Of this many distinct people, one at least is not on the message.
-        drawn = chance.choice(candidates, min(len(candidates), size + 2), replace=False).tolist()
+        many = min(len(candidates), size + 2)
+        drawn = chance.choice(candidates, many, replace=False, p=odds).tolist()
         if wrong := [each for each in drawn if each != sender and each not in meant][:1]:
             messages.append(message)
             people.append((meant[:-1] if slip in (Slip.SWAP, Slip.NAMESAKE) else meant) + wrong)

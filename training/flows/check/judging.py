@@ -1,8 +1,8 @@
 """Whether the observed graph passes for one that the fit generates.
 
 The padding of Z gives the paper's four labels away, whatever the edges are. So there is one more,
-*foreign*: a generated graph in which people have changed places, and no longer match their
-memberships. To tell it, the classifier has to look at the edges.
+*foreign*: a generated graph whose people have changed places or correspondents, and no longer match
+their memberships. To tell it, the classifier has to look at the edges.
 """
 
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from training.flows.check.classifying import Graph, Graphs, classifier_for, trai
 from training.flows.check.sampling import ADVERSARIAL, Chains, Samples, balanced, two_stages
 from training.flows.fitting import Fit
 from training.flows.rilfm.model import ADAPTIVE, State, draw_counts
-from training.flows.rilfm.network import Integers
+from training.flows.rilfm.network import Integers, Network
 
 _MOST_WATCHED = 64
 _TRIALS = 100
@@ -73,18 +73,20 @@ def judge(
     sources += [(fit, label)] * draws
     width = max(state.circles for state, _ in sources)
 
-    def both_ways(states: list[tuple[State, int]]) -> Iterator[Graph]:
+    def both_ways(states: list[tuple[State, int]], rewired: float) -> Iterator[Graph]:
         for state, own in states:
             yield draw_counts(state, chance), state.memberships, own
-            yield _shuffled(draw_counts(state, chance), chance), state.memberships, foreign
+            spoil = _rewired if chance.random() < rewired else _shuffled
+            yield spoil(draw_counts(state, chance), chance), state.memberships, foreign
 
-    graphs = Graphs.of(both_ways(sources), width)
+    graphs = Graphs.of(both_ways(sources, rewired=0.5), width)
     module = classifier_for(graphs, foreign + 1, int(chance.integers(2**31)))
     list(train(module, graphs, epochs, chance))
     export_classifier(module, [graphs.feed(slice(0, 2)), graphs.feed(slice(-1, None))], exported)
 
     observed = chains.network.among(chains.watched).matrix(), fit.memberships, label
-    trials = Graphs.of([observed, *both_ways([(fit, label)] * _TRIALS)], width)
+    # A sound fit to a network that is all hubs and no groups may look much the same rewired.
+    trials = Graphs.of([observed, *both_ways([(fit, label)] * _TRIALS, rewired=0)], width)
     (logits,) = open_session(exported, CPU).run(None, trials.feed())
     is_foreign = softmax(logits, axis=1)[:, foreign]
     rightly = (is_foreign[1:] > 0.5) == (trials.labels[1:] == foreign)
@@ -97,3 +99,12 @@ def _shuffled(counts: Integers, chance: np.random.Generator) -> Integers:
     moved = chance.permutation(order)[: chance.integers(len(order) // 3, len(order) + 1)]
     order[moved] = np.roll(moved, 1)
     return counts[np.ix_(order, order)]
+
+
+def _rewired(counts: Integers, chance: np.random.Generator) -> Integers:
+    """Everyone stays as busy as before, with other people."""
+    network = Network.of_matrix(counts)
+    rewired = np.zeros_like(counts)
+    np.add.at(rewired, (network.senders, chance.permutation(network.recipients)), network.counts)
+    np.fill_diagonal(rewired, 0)
+    return rewired

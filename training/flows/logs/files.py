@@ -1,5 +1,6 @@
 """Reads files and folders, telling each file's kind by what is in it."""
 
+import codecs
 import lzma
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -64,12 +65,14 @@ def _entries(path: Path, notes: list[str]) -> Iterator[Sent | None]:
         packing = next((name for at, name in _COMPRESSIONS.items() if magic.startswith(at)), None)
         file = fsspec.compression.compr[packing](raw, mode="rb")
         head = file.read(_HEAD)
-        file.seek(0)
-        if is_mbox(head):
+        bare = head.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
+        if is_mbox(bare):
+            file.seek(len(head) - len(bare))
             yield from from_mailbox(file)
-        elif is_mail(head):
-            yield from_mail(head)
+        elif is_mail(bare):
+            yield from_mail(bare)
         else:
+            file.seek(0)
             yield from _from_text(file, head, path, notes)
 
 

@@ -17,8 +17,7 @@ _BLANK_LINE = re.compile(rb"\n\r?\n")
 
 def from_mail(mail: bytes) -> Sent | None:
     """None if it has no date that can be read."""
-    mail = mail[:_LONGEST_HEADERS].removeprefix(b"\xef\xbb\xbf").lstrip(b"\r\n")
-    mail = _BLANK_LINE.split(mail, maxsplit=1)[0] + b"\n\n"
+    mail = _BLANK_LINE.split(mail[:_LONGEST_HEADERS], maxsplit=1)[0] + b"\n\n"
     headers = BytesHeaderParser(policy=RawHeaders()).parsebytes(mail)
     try:
         time = parsedate_to_datetime(headers.get("date", "")).timestamp()

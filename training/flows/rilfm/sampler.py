@@ -130,7 +130,8 @@ def _draw_memberships(
         -math.log1p(-state.p),
         chance,
     )
-    return only(state, np.flatnonzero(sizes))
+    oldest_first = state.names.argsort()
+    return only(state, oldest_first[sizes[oldest_first] > 0])
 
 
 def _with_unused_circles(
@@ -144,11 +145,12 @@ def _with_unused_circles(
     circles = old + len(unused)
     affinity = chance.gamma(prior.a, 1 / by_place(circles, state.b_within, state.b_between))
     affinity[:old, :old] = state.affinity
+    newcomers = state.names.max(initial=-1) + 1 + np.arange(len(unused))
     widened = replace(
         state,
         memberships=np.hstack([state.memberships, np.zeros((size, len(unused)), bool)]),
         affinity=affinity,
-        names=np.concatenate([state.names, chance.integers(2**62, size=len(unused))]),
+        names=np.concatenate([state.names, newcomers]),
     )
     # Visiting the used circles first would make the order depend on Z, and bias K.
     order = chance.permutation(circles)
