@@ -145,8 +145,10 @@ def test_a_log_that_is_still_being_written_loses_only_its_last_line(read):
     [
         (gzip.compress(POSTFIX.encode())[:-40], "cut short"),
         ("time,sender\n1,li\n", "is not mail, a mailbox, a Postfix log"),
+        ("# exported on Monday\n" + lines(LINE), "log:1 is not JSON"),
+        (lines(LINE) + lines(LINE).replace("}", "},"), "log:2 is not JSON"),
     ],
-    ids=["cut", "table"],
+    ids=["cut", "table", "comment", "comma"],
 )
 def test_a_file_that_cannot_be_read_is_named(read, saved, said):
     with pytest.raises(OutgateError, match=said):
@@ -175,7 +177,7 @@ def test_audit_records_teach_only_mail_that_was_delivered(read):
 def test_a_mailbox_is_read_whole_wherever_its_blocks_end(read, monkeypatch, block):
     monkeypatch.setattr(mail, "_BLOCK", block)
     box = "".join(f"From li Sun Mar  1 12:00:00 2026\n{MAIL.format(at)}\n" for at in range(5))
-    log = read(gzip.compress(box.encode()))
+    log = read(gzip.compress(f"\n{box}".encode("utf-8-sig")))
     assert who(log) == [("li@example.com", {"bo@example.org", "an@example.com"})] * 5
     assert {sent.time for sent in log} == {NOON}
 

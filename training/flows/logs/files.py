@@ -78,11 +78,11 @@ def _entries(path: Path, notes: list[str]) -> Iterator[Sent | None]:
 
 def _from_text(file: IO[bytes], head: bytes, path: Path, notes: list[str]) -> Iterator[Sent]:
     text = _decoded(head).lstrip()
-    if text.startswith(("{", "[")):
-        yield from from_json_lines(_lines(file, head), str(path), notes)
-    elif POSTFIX_LINE.search(text):
+    if POSTFIX_LINE.search(text) and not text.startswith("{"):
         written = datetime.fromtimestamp(path.stat().st_mtime).astimezone()
         yield from from_postfix(_lines(file, head), str(path), written, notes)
+    elif text.startswith(("{", "[")) or '\n{"' in text:
+        yield from from_json_lines(_lines(file, head), str(path), notes)
     elif text:
         raise _UnknownKindError
 

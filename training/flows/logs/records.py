@@ -31,15 +31,21 @@ def from_json_lines(lines: Iterable[str], name: str, notes: list[str]) -> Iterat
         if not (text := line.strip().strip("\ufeff\x1a")):
             continue
         if cut_short:
-            raise OutgateError(f"{cut_short} is not JSON. Write one object on each line.")
+            raise _not_json(cut_short)
         try:
             record = orjson.loads(text)
         except orjson.JSONDecodeError:
             cut_short = f"{name}:{number}"
+            if text.rstrip(",").endswith("}"):
+                raise _not_json(cut_short) from None
         else:
             yield from _entry(record, f"{name}:{number}")
     if cut_short:
         notes.append(f"{cut_short} is not JSON, and was left out: the log may have been cut there.")
+
+
+def _not_json(place: str) -> OutgateError:
+    return OutgateError(f"{place} is not JSON. Write one object on each line, and nothing else.")
 
 
 def _entry(record: object, place: str) -> Iterator[Sent]:
