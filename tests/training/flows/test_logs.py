@@ -3,17 +3,13 @@ import json
 import lzma
 import os
 import re
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 import orjson
 import pytest
 
-from gateway.audit.records import decision_record
 from gateway.errors import OutgateError
-from gateway.message import Envelope
-from tests.making import mail as message
 from training.flows.logs import mail
 from training.flows.logs.files import from_files
 from training.flows.logs.records import from_records
@@ -157,7 +153,8 @@ def test_a_file_that_cannot_be_read_is_named(read, saved, said):
 
 def test_audit_records_teach_only_mail_that_was_delivered(read):
     def record(id, action, to):
-        return decision_record({"id": id, "action": action}, message(to=(to,)))
+        stamp = {"version": 1, "type": "decision", "id": id, "time": datetime.now(UTC)}
+        return stamp | {"action": action, "sender": "li@example.com", "recipients": [to]}
 
     records = [
         {"version": 1, "type": "policy", "id": "p", "time": "2026-03-01T12:00:00Z"},
@@ -165,8 +162,9 @@ def test_audit_records_teach_only_mail_that_was_delivered(read):
         record("1", "allow", "bo@example.org"),
         record("2", "hold", "wrong@example.org"),
         record("3", "flag", "an@example.org"),
-        decision_record({"id": "4", "action": "allow"}, replace(message(), envelope=Envelope())),
-        decision_record({"id": "5", "action": "hold"}, None),
+        record("4", "allow", "") | {"sender": None, "recipients": []},
+        {"version": 1, "type": "decision", "id": "5", "action": "hold"},
+        record("6", "allow", "told@example.org") | {"type": "action"},
     ]
     expected = [("li@example.com", {"bo@example.org"}), ("li@example.com", {"an@example.org"})]
     assert who(merged(from_records(records))) == expected
