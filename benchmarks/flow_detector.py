@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -132,7 +133,11 @@ def run(trial: Trial, seed: int, ablate: bool) -> dict[str, dict[str, float]]:
             started = time.process_time()
             detector.detect([envelope])
             costs.append(1000 * (time.process_time() - started))
-        facts = {"seconds": seconds, "ms": np.mean(costs), "p99": np.quantile(costs, 0.99)}
+        facts: dict[str, Any] = {
+            "seconds": seconds,
+            "ms": np.mean(costs),
+            "p99": np.quantile(costs, 0.99),
+        }
         facts |= measured["held_out"] | {"found": measured["circles"]}
         results = {"the detector": measure(trial, by_detector(trained.folder.path)) | facts}
         if ablate:

@@ -27,7 +27,7 @@ class Tally:
     rows: Floats
 
     @classmethod
-    def of(cls, keys: Integers, weights: Floats) -> Self:
+    def of(cls, keys: Integers, weights: NDArray[np.floating]) -> Self:
         """Sums the rows of `weights` that have the same key."""
         distinct, places = np.unique(keys, return_inverse=True)
         sums = [np.bincount(places, column, len(distinct) + 1) for column in weights.T]
