@@ -32,6 +32,10 @@ benchmarks: .venv/benchmarks.installed
 	$(BIN)/python -m benchmarks.reading $(DATA)
 	$(BIN)/python -m benchmarks.rule_evidence $(DATA)
 	$(BIN)/python -m benchmarks.levels $(DATA)
+	$(BIN)/python -m benchmarks.flow_detector $(DATA)
+	$(BIN)/python -m benchmarks.flow_circles $(DATA)
+	$(BIN)/python -m benchmarks.flow_addresses $(DATA)
+	$(BIN)/python -m benchmarks.flow_paper
 
 scorer: .venv/dev.installed
 	$(BIN)/python -m training.rules $(DATA)

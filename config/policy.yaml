@@ -24,6 +24,7 @@ levels: [public, ordinary, core]
 # A line may test detector, rule, level, min_score, message_level, channel (mail, web or file),
 # from (a group, address or domain) and to (internal, outside, partner, webmail, an address or domain).
 actions:
+  # - {detector: flows, message_level: [core, ordinary], action: hold}
   - {detector: [stego, flows], action: flag}
   - {to: internal, action: allow}
   - {detector: identifiers, level: public, action: allow}
@@ -84,6 +85,9 @@ detectors:
   hidden:                  # payloads among the characters, and invisible text
     enabled: true
     level:                 # by default the one above the mildest
+  flows:                   # recipients who do not belong; it sees most after `outgate train flows`
+    enabled: true
+    threshold: 0.5
 
 # Past a limit the answer is a gap. Nothing is cut short in silence.
 limits:

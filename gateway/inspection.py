@@ -20,7 +20,7 @@ from gateway.detectors.rules.lines import lines_of
 from gateway.document import Document, Gap, Reason
 from gateway.feedback import Allowed, Feedback
 from gateway.inference.encoded import Encoded
-from gateway.inference.levels.store import LevelStore
+from gateway.inference.store import NOUNS, ModelStore
 from gateway.message import Kind, Message
 from gateway.policy.deciding import MOST_LISTED, decide
 from gateway.policy.deployment import Deployment
@@ -99,8 +99,8 @@ class Inspector:
         needs = _needs(policy, self._deployment)
         if needs not in self._models:
             prepared = await _prepare(self._deployment, needs)
-            # A level model that is gone back to is checked again.
-            kept = (each for each in self._models if each.levels in (None, needs.levels))
+            # A trained model that is gone back to is checked again.
+            kept = (each for each in self._models if each.stored <= needs.stored)
             self._models = {each: self._models[each] for each in kept} | {needs: prepared}
         models = self._models[needs]
         if models.levels:
@@ -166,6 +166,7 @@ class Inspector:
         )
         for each in graded:
             scored += [each.score, *each.findings]
+        scored += [each for each in exact if isinstance(each, Score)]
         # Slices and stretches overlap, so one place may be found twice.
         best = {
             (finding.detector, finding.rule, finding.level, finding.part, finding.span): finding
@@ -179,7 +180,8 @@ class Inspector:
         findings = [
             finding
             for finding in (*exact, *best.values())
-            if not is_excused(finding, document, message.envelope, snapshot.exact.allowed)
+            if isinstance(finding, Finding)
+            and not is_excused(finding, document, message.envelope, snapshot.exact.allowed)
         ]
         verdict = decide(message, findings, gaps, snapshot.policy, snapshot.versions, today())
         is_held = verdict.chosen is Action.HOLD
@@ -258,9 +260,14 @@ def _fingerprint(
 
 
 def _needs(policy: Policy, deployment: Deployment) -> Needs:
-    rules, levels = policy.detectors.rules, policy.detectors.levels
-    version = LevelStore(deployment.state).in_use() if levels.enabled else None
-    return Needs(rules.enabled, rules.vectors if rules.enabled else None, version)
+    rules = policy.detectors.rules
+    stored = frozenset(
+        (kind, version)
+        for kind in NOUNS
+        if kind != "stego" and getattr(policy.detectors, kind).enabled
+        if (version := ModelStore(deployment.state, kind).in_use())
+    )
+    return Needs(rules.enabled, rules.vectors if rules.enabled else None, stored)
 
 
 async def _prepare(deployment: Deployment, needs: Needs) -> Models:

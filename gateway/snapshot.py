@@ -12,6 +12,7 @@ from gateway.detectors.rules.compiled import CompiledRule
 from gateway.feedback import Allowed
 from gateway.inference.folder import ModelFolder
 from gateway.inference.levels.store import LevelFolder
+from gateway.inference.store import Kind, StoredModel
 from gateway.policy.schema import Policy
 from gateway.policy.terms import TermList
 from gateway.verdict import Versions
@@ -23,7 +24,8 @@ class Needs:
 
     encoder: bool
     word_vectors: Path | None
-    levels: str | None
+    stored: frozenset[tuple[Kind, str]]
+    """The version in use of each kind of model that the organisation has trained."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Models:
     levels: LevelFolder | None = None
     plain_encoder: ModelFolder | None = None
     """As published, for a level model: the scorer's changes from release to release."""
+    flows: StoredModel | None = None
 
     @property
     def versions(self) -> dict[str, str]:
@@ -41,6 +44,7 @@ class Models:
             "encoder": self.encoder and self.encoder.version,
             "vectors": self.word_vectors and self.word_vectors.name,
             "levels": self.levels and self.levels.version,
+            "flows": self.flows and self.flows.version,
         }
         return {name: version for name, version in named.items() if version}
 

@@ -26,7 +26,7 @@ from gateway.cli import (
     worker,
 )
 from gateway.cli.options import USAGE_ERROR
-from gateway.cli.train import levels
+from gateway.cli.train import flows, levels
 from gateway.errors import OutgateError, unexpected
 
 app = typer.Typer(
@@ -56,6 +56,7 @@ for command in (
     app.command()(command)
 train = typer.Typer(help="Train a model on your own documents or mail.", no_args_is_help=True)
 train.command()(levels.levels)
+train.command()(flows.flows)
 app.add_typer(train, name="train")
 app.add_typer(register.app, name="register")
 app.add_typer(holds.app, name="holds")

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from datetime import datetime
+from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,78 +13,109 @@ import typer
 from gateway.cli.options import AsJson, Config
 
 if TYPE_CHECKING:
-    from gateway.inference.levels.store import LevelStore
+    from gateway.inference.store import ModelStore
 
 app = typer.Typer(
-    help="List the level models, choose one, or roll back. A running gateway follows at once.",
+    help="List the trained models, choose one, or roll back. A running gateway follows at once.",
     no_args_is_help=True,
 )
 
 
+class Kind(StrEnum):
+    LEVELS = "levels"
+    STEGO = "stego"
+    FLOWS = "flows"
+
+
 @app.command("list")
 def list_models(config: Config = None, as_json: AsJson = False) -> None:
-    """Show the level models, oldest first."""
+    """Show the models of each kind, oldest first."""
     from gateway.cli.output import print_json, print_table
 
-    store = _opened(config)
-    rows = sorted((_described(store, each) for each in store.versions()), key=lambda row: row[1])
+    rows = [
+        {"kind": kind} | row
+        for kind, store in _stores(config).items()
+        for row in sorted(
+            map(partial(_described, store), store.versions()), key=lambda row: row["created"] or ""
+        )
+    ]
     if as_json:
-        for version, created, facts in rows:
-            print_json({"version": version, "created": created or None} | facts)
+        for row in rows:
+            print_json(row)
         return
     print_table(
-        ("In use", "Version", "Trained", "Model"),
+        ("In use", "Kind", "Version", "Trained", "Model"),
         (
-            ("*" * facts["in_use"], version, created[:16].replace("T", " "), _summary(facts))
-            for version, created, facts in rows
+            (
+                "*" * row["in_use"],
+                row["kind"],
+                row["version"],
+                (row["created"] or "")[:16].replace("T", " "),
+                _summary(row),
+            )
+            for row in rows
         ),
     )
     if not rows:
-        print("There is no level model. `outgate train levels DATA` makes one.")
+        print("There is no trained model. `outgate train` makes one.")
 
 
 @app.command()
 def use(version: str, config: Config = None) -> None:
-    """Put a level model to use."""
-    store = _opened(config)
+    """Put a model to use."""
+    stores = _stores(config)
+    store = next(
+        (each for each in stores.values() if version in each.versions()), stores[Kind.LEVELS]
+    )
     store.use(version)
-    print(f"Level model {version} is in use.")
+    print(f"{store.noun.capitalize()} {version} is in use.")
 
 
 @app.command()
-def rollback(config: Config = None) -> None:
-    """Go back to the level model that was in use before this one."""
-    store = _opened(config)
+def rollback(kind: Kind = Kind.LEVELS, config: Config = None) -> None:
+    """Go back to the model that was in use before this one."""
+    store = _stores(config)[kind]
     version = store.roll_back()
-    print(f"Level model {version} is in use." if version else "No level model is in use now.")
+    print(
+        f"{store.noun.capitalize()} {version} is in use."
+        if version
+        else f"No {store.noun} of yours is in use now."
+    )
 
 
-def _opened(config: Path | None) -> LevelStore:
+def _stores(config: Path | None) -> dict[Kind, ModelStore]:
     from gateway.inference.levels.store import LevelStore
+    from gateway.inference.store import ModelStore
     from gateway.policy.loading import load_configuration
 
     configuration = load_configuration(config)
-    return LevelStore(configuration.deployment.state, configuration.policy.levels)
+    state = configuration.deployment.state
+    return {
+        Kind.LEVELS: LevelStore(state, configuration.policy.levels),
+        Kind.STEGO: ModelStore(state, "stego"),
+        Kind.FLOWS: ModelStore(state, "flows"),
+    }
 
 
-def _described(store: LevelStore, version: str) -> tuple[str, str, dict[str, Any]]:
+def _described(store: ModelStore, version: str) -> dict[str, Any]:
     from gateway.errors import OutgateError
 
-    facts: dict[str, Any] = {"in_use": version == store.in_use()}
+    row = {"version": version, "created": None, "in_use": version == store.in_use()}
     try:
-        manifest = store.open(version).manifest
+        manifest = store.open(version).read_manifest()
     except OutgateError as error:
-        return version, "", facts | {"error": str(error)}
-    facts |= {
-        "members": [member.name for member in manifest.members],
-        "documents": manifest.measured["documents"],
-        "accuracy": manifest.measured["accuracy"],
-    }
-    return version, manifest.created.astimezone().isoformat(), facts
+        return row | {"error": str(error)}
+    row["created"] = datetime.fromisoformat(manifest["created"]).astimezone().isoformat()
+    if "members" not in manifest:
+        return row
+    measured = {name: manifest["measured"][name] for name in ("documents", "accuracy")}
+    return row | {"members": [member["name"] for member in manifest["members"]]} | measured
 
 
-def _summary(facts: dict[str, Any]) -> str:
-    return facts.get("error") or (
-        f"{' + '.join(facts['members'])}; accuracy {facts['accuracy']:.0%} "
-        f"by cross-validation on {facts['documents']:,} documents"
+def _summary(row: dict[str, Any]) -> str:
+    if "members" not in row:
+        return str(row.get("error", ""))
+    return (
+        f"{' + '.join(row['members'])}; accuracy {row['accuracy']:.0%} "
+        f"by cross-validation on {row['documents']:,} documents"
     )

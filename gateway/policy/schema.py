@@ -120,7 +120,7 @@ class RuleSettings(Settings):
     vectors: LocalPath | None = None
 
 
-class LevelSettings(Settings):
+class ModelSettings(Settings):
     enabled: bool = True
     threshold: Annotated[Fraction, Field(gt=0)] = 0.5
 
@@ -130,8 +130,9 @@ class Detectors(Settings):
     identifiers: IdentifierSettings = IdentifierSettings()
     registered: RegisteredSettings = RegisteredSettings()
     rules: RuleSettings = RuleSettings()
-    levels: LevelSettings = LevelSettings()
+    levels: ModelSettings = ModelSettings()
     hidden: HiddenSettings = HiddenSettings()
+    flows: ModelSettings = ModelSettings()
 
 
 class Policy(Settings):

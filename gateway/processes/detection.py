@@ -5,6 +5,7 @@ The event loop imports this module only to name its functions, so the heavy impo
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
@@ -19,14 +20,17 @@ from gateway.document import Document
 from gateway.inference.encoded import Encoded
 from gateway.inference.folder import ModelFolder, encoder_folder
 from gateway.inference.levels.store import LevelStore
+from gateway.inference.store import ModelStore
 from gateway.inference.weights import require_weights
 from gateway.message import Envelope
 from gateway.policy.deployment import Deployment
-from gateway.snapshot import Models, Needs, Snapshot
-from gateway.verdict import Finding, Score
+from gateway.policy.schema import Policy
+from gateway.snapshot import Exact, Models, Needs, Snapshot
+from gateway.verdict import LOWEST_SCORE_KEPT, Finding, Score
 
 if TYPE_CHECKING:
     from gateway.detectors.detector import Detector
+    from gateway.detectors.flows.detector import Flows
     from gateway.detectors.levels.detector import Levels
     from gateway.detectors.rules.detector import Rules
     from gateway.inference.encoder import Encoder
@@ -43,18 +47,28 @@ def prepare(deployment: Deployment, needs: Needs) -> Models:
     if deployment.models.encoder:
         require_weights(deployment.models.encoder)
     precision, weights = precision_on(provider), deployment.models.encoder
-    levels = LevelStore(deployment.state).open(needs.levels) if needs.levels else None
-    if levels:
-        levels.verify()
+    versions = dict(needs.stored)
+    levels = (
+        LevelStore(deployment.state).open(versions.pop("levels")) if "levels" in versions else None
+    )
+    others = {
+        kind: ModelStore(deployment.state, kind).open(each) for kind, each in versions.items()
+    }
+    for stored in filter(None, (levels, *others.values())):
+        stored.verify()
     models = Models(
         provider,
         encoder_folder(precision, weights) if needs.encoder else None,
         converted(needs.word_vectors) if needs.word_vectors else None,
         levels,
         encoder_folder(precision, weights, None) if levels and levels.needs_encoder else None,
+        others.get("flows"),
     )
+    # One that cannot be loaded must not replace one that can.
     if levels:
-        _levels(models)  # One that cannot be loaded must not replace one that can.
+        _levels(models)
+    if models.flows:
+        _flows(Snapshot.of(Policy(), (), models, Exact()))
     return models
 
 
@@ -62,6 +76,7 @@ def load(snapshot: Snapshot) -> None:
     """So that the first message does not wait, and a model that cannot run stops start-up."""
     _of_whole_documents(snapshot)
     _registered(snapshot)
+    _flows(snapshot)
     if snapshot.rules:
         _rules(snapshot)
     if snapshot.models.levels:
@@ -74,13 +89,28 @@ def encode(models: Models, groups: list[list[str]]) -> list[Encoded]:
 
 def detect_in_whole(
     snapshot: Snapshot, messages: list[tuple[Document, Envelope]]
-) -> list[list[Finding]]:
+) -> list[list[Finding | Score]]:
     """The detectors that are cheap, and need a message in one piece."""
     documents = [document for document, _ in messages]
     by_detector = [detector.detect(documents) for detector in _of_whole_documents(snapshot)]
     if registered := _registered(snapshot):
         by_detector.append(registered.detect(messages))
-    return [[each for found in by_detector for each in found[at]] for at in range(len(messages))]
+    if flows := _flows(snapshot):
+        by_detector.append(flows.detect([envelope for _, envelope in messages]))
+    return [
+        [each for found in by_detector for each in _with_scores(found[at], snapshot.policy)]
+        for at in range(len(messages))
+    ]
+
+
+def _with_scores(findings: list[Finding], policy: Policy) -> Iterator[Finding | Score]:
+    """A model reports from below its threshold, so that a lower one can be previewed."""
+    for finding in findings:
+        threshold = getattr(getattr(policy.detectors, finding.detector), "threshold", None)
+        if threshold is not None:
+            yield Score(finding.detector, finding.rule, finding.level, finding.score)
+        if finding.score >= (threshold or 0):
+            yield finding
 
 
 def detect_in_slices(snapshot: Snapshot, slices: list[Document]) -> list[list[Finding | Score]]:
@@ -125,6 +155,19 @@ def _of_whole_documents(snapshot: Snapshot) -> list[Detector]:
 def _registered(snapshot: Snapshot) -> Registered | None:
     edition, settings = snapshot.exact.registered, snapshot.policy.detectors.registered
     return Registered(edition, settings.boilerplate, snapshot.exact.allowed) if edition else None
+
+
+@lru_cache(maxsize=2)
+def _flows(snapshot: Snapshot) -> Flows | None:
+    from gateway.detectors.flows.detector import Flows
+
+    policy, model = snapshot.policy, snapshot.models.flows
+    if not policy.detectors.flows.enabled:
+        return None
+    lowest = min(policy.detectors.flows.threshold, LOWEST_SCORE_KEPT)
+    return Flows(
+        model.path if model else None, lowest, policy.internal, policy.partners, policy.webmail
+    )
 
 
 @lru_cache(maxsize=2)

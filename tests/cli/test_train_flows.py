@@ -1,5 +1,9 @@
+import contextlib
 import json
+import shutil
 import stat
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 import networkx as nx
@@ -13,8 +17,10 @@ from gateway.detectors.flows.detector import Flows
 from gateway.errors import OutgateError
 from gateway.inference.store import ModelStore
 from gateway.message import Envelope
+from tests.audit.entries import entry
 from tests.firm import BOARD, BUYING, LAB, SALES, SUPPLIER, firm_log, write_log
-from tests.making import configure
+from tests.making import NO_RULES, STAMPED, configure, following, json_lines, mail, outgate
+from tests.servers import open_store
 
 MARKUP = "<script>$x^$&\x01</script>a@example.com"
 
@@ -99,3 +105,36 @@ def test_circles_found_in_random_mail_are_not_put_to_use(tmp_path):
 def test_a_log_with_too_little_in_it_says_so(tmp_path, log, said):
     with pytest.raises(OutgateError, match=said):
         train(tmp_path, log)
+
+
+async def test_a_running_gateway_holds_an_odd_recipient_only_with_secret_content(trained, tmp_path):
+    actions = [
+        {"detector": "flows", "message_level": ["core", "ordinary"], "action": "hold"},
+        {"detector": "markings", "action": "allow"},
+    ]
+    configure(tmp_path, internal=["example.com"], detectors=NO_RULES, actions=actions)
+    to = (*BOARD[2:5], SUPPLIER)
+    sent = [replace(mail(body), envelope=Envelope(BOARD[1], to)) for body in ("Lunch?", STAMPED)]
+    async with following(tmp_path) as (inspector, next_event):
+        assert (await inspector.inspect(sent[0])).action == "allow"
+        shutil.copytree(trained[1].folder, tmp_path / "staged" / "flows")
+        (tmp_path / "staged").rename(tmp_path / "state" / "models")
+        await next_event()
+        verdicts = [await inspector.inspect(each) for each in sent]
+    assert [each.action for each in verdicts] == ["flag", "hold"]
+    (listed,) = json_lines(outgate("models", "list", "--json", "--config", tmp_path))
+    assert (listed["kind"], listed["version"]) == ("flows", verdicts[0].versions.models["flows"])
+
+
+def test_the_audit_store_is_a_log_too(tmp_path):
+    with contextlib.closing(open_store(configure(tmp_path, internal=["example.com"]))) as store:
+        entries = []
+        for number, sent in enumerate(firm_log(seed=1)):
+            moment = datetime.fromtimestamp(sent["time"], UTC).isoformat()
+            facts = {"recipients": sent["recipients"], "time": moment}
+            entries.append(entry(store, str(number), "allow", sent["sender"], **facts))
+        store.add([*entries, entry(store, "held")])
+    app = typer.Typer()
+    app.command()(flows)
+    arguments = ["--audit", "--config", str(tmp_path), "--sweeps", "60", "--json"]
+    assert json.loads(CliRunner().invoke(app, arguments).stdout)["messages"] == len(entries)

@@ -1,16 +1,18 @@
 """outgate train flows"""
 
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from gateway.cli.options import STOPPED, AsJson, Config
+from gateway.cli.options import STOPPED, AsJson, Config, opened_store
 from gateway.cli.train.extra import require_config, require_train_extra
+from gateway.errors import OutgateError
 from gateway.text.excerpts import printable
 
 Logs = Annotated[
-    list[Path],
+    list[Path] | None,
     typer.Argument(
         exists=True,
         metavar="LOG...",
@@ -21,7 +23,8 @@ Logs = Annotated[
 
 
 def flows(
-    logs: Logs,
+    logs: Logs = None,
+    audit: Annotated[bool, typer.Option("--audit", help="Learn from the audit store.")] = False,
     check: Annotated[
         bool, typer.Option("--check", help="Also have a graph classifier judge the fit.")
     ] = False,
@@ -38,29 +41,34 @@ def flows(
     Exits 1 if the circles foretell held-out mail no better than popularity. The model is then
     kept, and not put to use.
     """
+    from gateway.audit.searching import every_record
     from gateway.cli.output import print_json
     from gateway.inference.store import REPORT, ModelStore
     from gateway.policy.loading import load_configuration
 
     require_config(config)
     require_train_extra()
+    if not (logs or audit):
+        raise OutgateError("Name the logs or the mail to learn from, or give --audit.")
     configuration = load_configuration(config)
 
     from training.flows.graph import GRAPHML
     from training.flows.logs.files import from_files
+    from training.flows.logs.records import from_records
     from training.flows.train import Options, train_flows
 
     notes: list[str] = []
     store = ModelStore(configuration.deployment.state, "flows")
     options = Options(configuration.policy.internal, sweeps, seed, check)
-    trained = train_flows(from_files(logs, notes), store, options, notes)
+    recorded = from_records(every_record(opened_store(config), None, None) if audit else ())
+    trained = train_flows(chain(from_files(logs or [], notes), recorded), store, options, notes)
     folder, manifest = trained.folder, trained.manifest
     accepted = manifest.measured["accepted"]
     if use and accepted:
         store.use(folder.version)
     figures = {
         "version": folder.version,
-        "in_use": use and accepted,
+        "in_use": use and accepted and configuration.policy.detectors.flows.enabled,
         "report": str(folder.path / REPORT),
         "graphml": str(folder.path / GRAPHML),
         **{name: manifest.trained_on[name] for name in ("messages", "addresses", "days")},

@@ -54,7 +54,8 @@ def _entry(record: object, place: str) -> Iterator[Sent]:
     fields = {name.strip().lower(): value for name, value in record.items()}
     kind = fields.get("type")
     is_decision = kind == "decision"
-    if is_decision and (fields.get("action") in _NOT_DELIVERED or not fields.get("sender")):
+    was_stopped = fields.get("action") in _NOT_DELIVERED or fields.get("outcome") == "deferred"
+    if is_decision and (was_stopped or not (fields.get("sender") and fields.get("recipients"))):
         return
     if kind and not is_decision and ("version" in fields or "recipients" not in fields):
         return
