@@ -28,6 +28,7 @@ benchmarks: .venv/benchmarks.installed
 	$(BIN)/python -m benchmarks.registered $(DATA)
 	$(BIN)/python -m benchmarks.audit_store
 	$(BIN)/python -m benchmarks.hidden $(DATA)
+	$(BIN)/python -m benchmarks.speed $(DATA)
 	$(BIN)/python -m benchmarks.real_mail $(DATA)
 	$(BIN)/python -m benchmarks.reading $(DATA)
 	$(BIN)/python -m benchmarks.rule_evidence $(DATA)
@@ -39,6 +40,7 @@ benchmarks: .venv/benchmarks.installed
 
 scorer: .venv/dev.installed
 	$(BIN)/python -m training.rules $(DATA)
+	$(BIN)/python -m training.rules.first_stage $(DATA)
 
 lock: .venv/dev.installed
 	$(BIN)/uv pip compile --quiet --universal --all-extras --python-version 3.11 \

@@ -75,6 +75,7 @@ detectors:
     # 1% of ordinary messages are meant to reach 0.5, and 0.1% to reach 0.9. Lower finds more, and
     # cries wolf more. `outgate calibrate` makes those rates true of your own mail.
     threshold: 0.5
+    first_stage: true      # false has the scorer read every sentence: several times slower
     method: scorer         # or published: TextRank on static word vectors, for comparison
     alpha: 0.9             # the weight of nouns in TextRank's sentence vectors
     k: 0.45                # the published method's threshold

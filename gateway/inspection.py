@@ -267,7 +267,8 @@ def _needs(policy: Policy, deployment: Deployment) -> Needs:
         if kind != "stego" and getattr(policy.detectors, kind).enabled
         if (version := ModelStore(deployment.state, kind).in_use())
     )
-    return Needs(rules.enabled, rules.vectors if rules.enabled else None, stored)
+    is_sifted = rules.enabled and rules.first_stage and rules.method == "scorer"
+    return Needs(rules.enabled, is_sifted, rules.vectors if rules.enabled else None, stored)
 
 
 async def _prepare(deployment: Deployment, needs: Needs) -> Models:

@@ -23,6 +23,7 @@ class Needs:
     """Which models a configuration calls for."""
 
     encoder: bool
+    first_stage: bool
     word_vectors: Path | None
     stored: frozenset[tuple[Kind, str]]
     """The version in use of each kind of model that the organisation has trained."""
@@ -37,11 +38,14 @@ class Models:
     plain_encoder: ModelFolder | None = None
     """As published, for a level model: the scorer's changes from release to release."""
     flows: StoredModel | None = None
+    first_stage: str | None = None
+    """Its version."""
 
     @property
     def versions(self) -> dict[str, str]:
         named = {
             "encoder": self.encoder and self.encoder.version,
+            "first-stage": self.first_stage,
             "vectors": self.word_vectors and self.word_vectors.name,
             "levels": self.levels and self.levels.version,
             "flows": self.flows and self.flows.version,

@@ -36,7 +36,7 @@ def decision_row(record: Record) -> dict[str, Any]:
     named = ("id", "sender", "destination", "message_id", "queue_id", "client", "name", "sha256")
     words = [
         *(record.get(name) for name in named),
-        record.get("author") != record.get("sender") and record.get("author"),
+        record.get("author") if record.get("author") != record.get("sender") else None,
         *record.get("recipients", ()),
         *(each[name] for each in record.get("attachments", ()) for name in ("name", "sha256")),
     ]

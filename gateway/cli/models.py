@@ -32,7 +32,7 @@ def list_models(config: Config = None, as_json: AsJson = False) -> None:
     """Show the models of each kind, oldest first."""
     from gateway.cli.output import print_json, print_table
 
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"kind": kind} | row
         for kind, store in _stores(config).items()
         for row in sorted(

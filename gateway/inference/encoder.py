@@ -1,45 +1,54 @@
-"""The multilingual sentence encoder on ONNX Runtime."""
+"""The multilingual sentence encoder on ONNX Runtime, and the first stage that imitates it."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
+import onnxruntime
+from cachetools import LRUCache
 from tokenizers import Tokenizer
 
 from gateway.inference.encoded import Encoded, Vectors, unit
-from gateway.inference.folder import ModelFolder
-from gateway.inference.providers import open_session
+from gateway.inference.folder import FIRST_STAGE, ModelFolder
+from gateway.inference.providers import CPU, open_session
 
 # Dynamic int8 takes its scales from the whole batch, so in a batch a sentence's vector would depend
 # on its neighbours. One sentence a call avoids that, and is no slower on a CPU.
 _BATCH = {"int8": 1, "fp16": 256}
+_REMEMBERED = 10_000
+"""Sentences, by their hashes. Footers and quoted replies come again and again."""
+
+Memory = LRUCache[bytes, tuple[Vectors, float]]
 
 
 class Encoder:
     def __init__(self, folder: ModelFolder, provider: str) -> None:
         self._session = open_session(folder.path / "model.onnx", provider)
         self._batch = _BATCH[folder.precision]
-        self._tokens = np.load(folder.path / "tokens.npy", mmap_mode="r")
+        self._tokens = np.asarray(np.load(folder.path / "tokens.npy", mmap_mode="r"))
         self._tokenizer = Tokenizer.from_file(str(folder.path / "tokenizer.json"))
         # The published file cuts at 128 tokens in silence. Too long a text must fail instead.
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
+        self._encoded: Memory = LRUCache(_REMEMBERED)
+        self._estimated: Memory = LRUCache(_REMEMBERED)
 
     @property
     def width(self) -> int:
         return int(self._tokens.shape[1])
 
     def encode(self, sentences: Sequence[str]) -> Encoded:
-        ids = [self._tokenizer.encode(sentence).ids for sentence in sentences]
-        by_length = sorted(range(len(ids)), key=lambda index: len(ids[index]))
-        vectors = np.empty((len(ids), self.width), np.float32)
-        facts = np.empty(len(ids), np.float32)
-        for start in range(0, len(ids), self._batch):
-            batch = by_length[start : start + self._batch]
-            vectors[batch], facts[batch] = self._run([ids[index] for index in batch])
-        if not (np.isfinite(vectors).all() and np.isfinite(facts).all()):
-            # No threshold is ever reached by NaN, so it would read as "nothing found".
-            raise FloatingPointError
-        return Encoded(unit(vectors), facts)
+        return self._recalled(self._encoded, self.encode_afresh, sentences)
+
+    def encode_afresh(self, sentences: Sequence[str]) -> Encoded:
+        return self._run(self._session, self._batch, sentences)
+
+    def estimate(self, sentences: Sequence[str]) -> Encoded:
+        """What `encode` would roughly give, with the scorer's adapter."""
+        return self._recalled(
+            self._estimated, lambda new: self._run(self._first_stage, 1, new), sentences
+        )
 
     def word_vector(self, word: str) -> Vectors:
         """A static vector: the mean of the word's token embeddings."""
@@ -47,11 +56,45 @@ class Encoder:
         vector: Vectors = self._tokens[ids].sum(axis=0, dtype=np.float32) / max(1, len(ids))
         return vector
 
-    def _run(self, batch: list[list[int]]) -> list[Vectors]:
+    def token_ids(self, sentences: Sequence[str]) -> list[list[int]]:
+        return [each.ids for each in self._tokenizer.encode_batch_fast(list(sentences))]
+
+    def feed(self, batch: Sequence[list[int]]) -> dict[str, Vectors]:
         shape = (len(batch), max(map(len, batch)))
         token_vectors = np.zeros((*shape, self.width), np.float32)
         mask = np.zeros(shape, np.float32)
         for row, ids in enumerate(batch):
             token_vectors[row, : len(ids)] = self._tokens[ids]
             mask[row, : len(ids)] = 1
-        return list(self._session.run(None, {"token_vectors": token_vectors, "mask": mask}))
+        return {"token_vectors": token_vectors, "mask": mask}
+
+    @cached_property
+    def _first_stage(self) -> onnxruntime.InferenceSession:
+        return open_session(FIRST_STAGE, CPU)
+
+    def _recalled(
+        self, memory: Memory, work: Callable[[Sequence[str]], Encoded], sentences: Sequence[str]
+    ) -> Encoded:
+        keys = [hashlib.blake2b(each.encode(), digest_size=16).digest() for each in sentences]
+        rows = {key: memory[key] for key in keys if key in memory}
+        new = {key: text for key, text in zip(keys, sentences, strict=True) if key not in rows}
+        fresh = work(list(new.values()))
+        for key, vector, fact in zip(new, fresh.vectors, fresh.facts, strict=True):
+            rows[key] = memory[key] = vector.copy(), fact
+        vectors = np.array([rows[key][0] for key in keys], np.float32).reshape(-1, self.width)
+        return Encoded(vectors, np.array([rows[key][1] for key in keys], np.float32))
+
+    def _run(
+        self, session: onnxruntime.InferenceSession, size: int, sentences: Sequence[str]
+    ) -> Encoded:
+        ids = self.token_ids(sentences)
+        by_length = sorted(range(len(ids)), key=lambda index: len(ids[index]))
+        vectors = np.empty((len(ids), self.width), np.float32)
+        facts = np.empty(len(ids), np.float32)
+        for start in range(0, len(ids), size):
+            batch = by_length[start : start + size]
+            vectors[batch], facts[batch] = session.run(None, self.feed([ids[at] for at in batch]))
+        if not (np.isfinite(vectors).all() and np.isfinite(facts).all()):
+            # No threshold is ever reached by NaN, so it would read as "nothing found".
+            raise FloatingPointError
+        return Encoded(unit(vectors), facts)

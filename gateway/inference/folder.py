@@ -19,6 +19,7 @@ FORMAT = 1
 SCORER = Path(__file__).with_name("scorer")
 """What is shipped on top of the public encoder: the graphs, the adapter and its manifest."""
 ADAPTER = SCORER / "adapter.safetensors"
+FIRST_STAGE = SCORER / "first-stage.onnx"
 
 Precision = Literal["int8", "fp16"]
 

@@ -114,6 +114,7 @@ class GapRule(Settings):
 class RuleSettings(Settings):
     enabled: bool = True
     threshold: Fraction = 0.5
+    first_stage: bool = True
     method: Annotated[Literal["scorer", "published"], AnyCase] = "scorer"
     alpha: Fraction = 0.9
     k: Annotated[Fraction, Field(gt=0)] = 0.45

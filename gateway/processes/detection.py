@@ -18,10 +18,10 @@ from gateway.detectors.registered.detector import Registered
 from gateway.detectors.rules.evidence import Evidence
 from gateway.document import Document
 from gateway.inference.encoded import Encoded
-from gateway.inference.folder import ModelFolder, encoder_folder
+from gateway.inference.folder import FIRST_STAGE, ModelFolder, encoder_folder
 from gateway.inference.levels.store import LevelStore
 from gateway.inference.store import ModelStore
-from gateway.inference.weights import require_weights
+from gateway.inference.weights import require_weights, sha256_of
 from gateway.message import Envelope
 from gateway.policy.deployment import Deployment
 from gateway.policy.schema import Policy
@@ -62,7 +62,8 @@ def prepare(deployment: Deployment, needs: Needs) -> Models:
         converted(needs.word_vectors) if needs.word_vectors else None,
         levels,
         encoder_folder(precision, weights, None) if levels and levels.needs_encoder else None,
-        others.get("flows"),
+        flows=others.get("flows"),
+        first_stage=sha256_of(FIRST_STAGE)[:8] if needs.first_stage else None,
     )
     # One that cannot be loaded must not replace one that can.
     if levels:

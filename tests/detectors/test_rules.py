@@ -13,7 +13,8 @@ from gateway.policy.loading import load_configuration
 from gateway.policy.rulebook import Rulebook
 from gateway.policy.schema import RuleSettings
 from tests.making import FLOOR_PRICE, configure, document, file, json_lines, mail, outgate
-from training.rules.evaluation import RememberingEncoder, rules_detector
+from training.rules.evaluation import RememberingEncoder, as_document, rulebook_of, rules_detector
+from training.rules.subjects import load_subjects
 
 FLOOR = {
     "id": "floor",
@@ -204,3 +205,23 @@ def test_fitted_lines_give_the_chosen_rate_on_new_mail(rate):
 def test_quiet_mail_cannot_pull_a_line_down_among_the_near_misses():
     (line,) = fit_lines(np.full((200, 1), -20, np.float32), 0.01, lowest=-1)
     assert line.likely == -1 < line.sure
+
+
+def test_the_first_stage_keeps_what_the_scorer_finds_and_spares_it_plain_sentences(monkeypatch):
+    encoder, subjects = RememberingEncoder(encoder_folder("int8")), load_subjects("dev")[:10]
+    texts = [text for each in subjects for texts in each.disclosures.values() for text in texts]
+    whole, sifted = (
+        rules_detector(rulebook_of(subjects), encoder, RuleSettings(first_stage=is_on))
+        for is_on in (False, True)
+    )
+    found = np.array(
+        [[*map(bool, each.detect([*map(as_document, texts)]))] for each in (whole, sifted)]
+    )
+    assert found[1][found[0]].mean() >= 0.97
+    read, encode = [], encoder.encode
+    monkeypatch.setattr(
+        encoder, "encode", lambda sentences: read.extend(sentences) or encode(sentences)
+    )
+    plain = ["Thanks very much for your note.", "See you at lunch tomorrow.", "周末一起去爬山吧。"]
+    sifted.detect([*map(as_document, plain)])
+    assert read == []

@@ -10,9 +10,21 @@ from gateway.edges.listening import ProtocolError
 from gateway.message import Kind
 from gateway.stream.events import Event, parse_event
 from gateway.text.values.search import find_values
+from tests import planted
 from tests.making import document, file
 
 FINDS = Path(__file__).with_name("finds")
+_HTTP = b"POST http://a/?b=c HTTP/1.1\r\nContent-Type: multipart/form-data; boundary=b\r\n\r\n"
+SEEDS = {
+    "icap": b"REQMOD icap://x/reqmod ICAP/1.0\r\nPreview: 2\r\nEncapsulated: req-hdr=0, req-body=%d"
+    b"\r\n\r\n%s2\r\nhe\r\n0\r\n\r\n1\r\nl\r\n0; ieof\r\n\r\n" % (len(_HTTP), _HTTP),
+    "milter": b"O\0\0\0\6\0\0\0\x7f\0\0\0\0\xffCh\0004\0\1::1\0"
+    b"\xffDMi\0A\0\xffM<a>\0\xffR<b>\0\xffLa\0b\0\xffE",
+    "events": b'{"id": "1", "kind": "mail", "recipients": ["a@b"], "content_base64": "aGk="}',
+    "values": f"卡\t号\n{planted.CARD}\t{planted.IBAN} password: {planted.AWS} To: a@b.cn".encode(),
+    "requests": _HTTP
+    + b'--b\r\nContent-Disposition: form-data; name="a"\r\n\r\n{"a":[1]}\r\n--b--',
+}
 
 
 class _Nowhere:

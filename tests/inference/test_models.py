@@ -43,9 +43,19 @@ async def test_verdicts_on_cuda_are_those_on_the_cpu(tmp_path):
 
 def test_a_sentence_has_the_same_vector_in_any_batch():
     encoder = Encoder(encoder_folder("int8"), providers.CPU)
-    alone = encoder.encode(["We can drop to 41."])
-    among = encoder.encode(["完全不同的另一句话，而且更长一些。", "We can drop to 41."])
+    alone = encoder.encode_afresh(["We can drop to 41."])
+    among = encoder.encode_afresh(["完全不同的另一句话，而且更长一些。", "We can drop to 41."])
     assert (alone.vectors[0] == among.vectors[1]).all()
+
+
+def test_a_remembered_sentence_is_encoded_as_a_new_one_is():
+    encoder, sentences = (
+        Encoder(encoder_folder("int8"), providers.CPU),
+        ["We bid 41.", "午饭吃什么？", "We bid 41."],
+    )
+    encoder.encode(sentences[:1]).vectors[:] = 0
+    encoder.estimate(sentences)
+    assert (encoder.encode(sentences).vectors == encoder.encode_afresh(sentences).vectors).all()
 
 
 def test_a_closed_network_builds_the_same_model_from_a_folder(tmp_path, monkeypatch):

@@ -35,7 +35,7 @@ class RememberingEncoder(Encoder):
         new = list(dict.fromkeys(text for text in sentences if text not in self._known))
         turns = [new[start : start + _A_TURN] for start in range(0, len(new), _A_TURN)]
         with ThreadPoolExecutor(usable_cores()) as pool:
-            for turn, encoded in zip(turns, pool.map(super().encode, turns), strict=True):
+            for turn, encoded in zip(turns, pool.map(self.encode_afresh, turns), strict=True):
                 self._known |= zip(
                     turn, zip(encoded.vectors, encoded.facts, strict=True), strict=True
                 )
@@ -61,12 +61,12 @@ def rules_detector(
     settings: RuleSettings | None = None,
     line: Line | None = None,
 ) -> Rules:
-    """With the default lines, unless one is given for all the rules."""
+    """The scorer alone, with the default lines unless one is given for all the rules."""
     texts = texts_of(rulebook)
     encoded = encoder.encode(texts)
     lines = [line] * len(rulebook.rules) if line else lines_of(rulebook, Calibration())
     rules = compile_rules(rulebook, lines, {text: encoded[[row]] for row, text in enumerate(texts)})
-    return Rules(settings or RuleSettings(), rules, encoder, encoder.word_vector)
+    return Rules(settings or RuleSettings(first_stage=False), rules, encoder, encoder.word_vector)
 
 
 def highest_odds(rules: Rules, documents: Sequence[Document], rule_count: int) -> Vectors:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from gateway.detectors.rules.compiled import CompiledRule
 from gateway.detectors.rules.evidence import MOST_A_RULE, Evidence, sentences_in
+from gateway.detectors.rules.sifting import Sifter
 from gateway.detectors.rules.textrank import TextRank
 from gateway.detectors.rules.weighing import AsPublished, ByScorer, Weighed
 from gateway.document import Document
@@ -48,18 +49,27 @@ class Rules:
             if settings.method == "scorer"
             else AsPublished(rules, textrank, settings.k)
         )
+        self._quick_method = self._method
+        if settings.method == "scorer" and settings.first_stage:
+            self._quick_method = ByScorer(
+                rules, textrank, encoder, Sifter(rules, self._thresholds, encoder)
+            )
 
     def detect(self, documents: Sequence[Document]) -> list[list[Finding]]:
-        return [list(self._findings(weighed)) for weighed in self.passages(documents)]
+        return [list(self._findings(weighed)) for weighed in self._sifted(documents)]
 
     def detect_and_score(self, documents: Sequence[Document]) -> list[list[Finding | Score]]:
-        return [[*self._findings(each), *self._scores(each)] for each in self.passages(documents)]
+        return [[*self._findings(each), *self._scores(each)] for each in self._sifted(documents)]
 
     def weigh(self, documents: Sequence[Document]) -> list[list[Evidence]]:
         return [list(self._best(weighed)) for weighed in self.passages(documents)]
 
     def passages(self, documents: Sequence[Document]) -> list[list[Weighed]]:
         return self._method([sentences_in(document) for document in documents])
+
+    def _sifted(self, documents: Sequence[Document]) -> list[list[Weighed]]:
+        """Far below a threshold, its figures are estimates."""
+        return self._quick_method([sentences_in(document) for document in documents])
 
     def _findings(self, weighed: list[Weighed]) -> Iterator[Finding]:
         """One for each run of overlapping passages and rule: the shortest, with the best score."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gateway.detectors.rules.compiled import CompiledRule
 from gateway.detectors.rules.odds import disclosure_odds, probability
@@ -44,6 +45,13 @@ class Scoring:
         self._topics = np.array([rule.topic for rule in rules])
         self._likely = np.array([rule.line.likely for rule in rules], np.float32)
         self._spread = np.array([rule.line.sure for rule in rules], np.float32) - self._likely
+
+    def odds_of(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Those at which each rule reaches a score."""
+        chances = scores.clip(1e-9, _HIGHEST)
+        return np.asarray(
+            self._likely + self._spread * np.log(chances / (1 - chances)) / math.log(9)
+        )
 
     def __call__(
         self, passages: Encoded, handicap: float = 0, excused: Vectors | None = None

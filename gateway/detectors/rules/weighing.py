@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gateway.detectors.rules.compiled import CompiledRule
 from gateway.detectors.rules.evidence import Passage
 from gateway.detectors.rules.odds import probability
 from gateway.detectors.rules.scoring import Scores, Scoring
+from gateway.detectors.rules.sifting import Sifter
 from gateway.detectors.rules.textrank import TextRank
 from gateway.inference.encoded import Encoded, Vectors
 from gateway.inference.encoder import Encoder
@@ -21,8 +23,12 @@ LEAD = 0.3
 _SOME_FACT = -5
 _STRONG_LEAD = 1.5
 """Times `LEAD`. Only then is a pair read in which neither sentence shows some fact."""
+_ESTIMATES_SHRINK = 0.7
+"""The first stage puts a sentence at about this share of its real cosine with a rule."""
 _HANDICAP_OF_A_PAIR = 1.0
 """Pairs are further chances for a false alarm."""
+_SIFTING_OF_A_PAIR = 3.0
+"""They also cost twice as much, so the first stage must find one this much likelier."""
 _PUBLISHED_CEILING = 0.89
 """The published method is not calibrated, so by default it flags and never holds."""
 
@@ -47,21 +53,30 @@ class ByScorer:
     picks the sentences that lead towards a rule, and context is read around those.
     """
 
-    def __init__(self, rules: Sequence[CompiledRule], textrank: TextRank, encoder: Encoder) -> None:
+    def __init__(
+        self,
+        rules: Sequence[CompiledRule],
+        textrank: TextRank,
+        encoder: Encoder,
+        sifter: Sifter | None = None,
+    ) -> None:
         self._scoring = Scoring(rules)
         self._textrank = textrank
-        self._encoder = encoder
+        self._encoder, self._sifter = encoder, sifter
 
     def __call__(self, windows: Sequence[Window]) -> list[list[Weighed]]:
         encoded = self._encode(windows)
         scores = [self._scoring(sentences) for sentences in encoded]
         weighed, pairs = [], []
         for window, sentences, scored in zip(windows, encoded, scores, strict=True):
-            ranks = self._textrank.rank([self._textrank.node(each.text) for each in window])
+            is_near = self._sifter.is_near(scored) if self._sifter else np.ones(len(window), bool)
+            ranks = np.ones(len(window), np.float32)
+            if is_near.any():
+                ranks = self._textrank.rank([self._textrank.node(each.text) for each in window])
             places = [(place,) for place in range(len(window))]
             weighed.append(_rows(window, places, ranks, sentences, scored))
-            pairs.append((_pairs(window, ranks, sentences, scored), ranks))
-        joined = self._encode([list(found.values()) for found, _ in pairs])
+            pairs.append((_pairs(window, ranks, sentences, scored, is_near), ranks))
+        joined = self._encode([list(found.values()) for found, _ in pairs], _SIFTING_OF_A_PAIR)
         for rows, (found, ranks), together, alone in zip(
             weighed, pairs, joined, scores, strict=True
         ):
@@ -71,8 +86,13 @@ class ByScorer:
                 rows += _rows(list(found.values()), list(found), ranks, together, scored)
         return weighed
 
-    def _encode(self, windows: Sequence[Window]) -> list[Encoded]:
-        encoded = self._encoder.encode([passage.text for window in windows for passage in window])
+    def _encode(self, windows: Sequence[Window], handicap: float = 0) -> list[Encoded]:
+        texts = [passage.text for window in windows for passage in window]
+        encoded = (
+            self._sifter.encode(texts, handicap)
+            if self._sifter and texts
+            else self._encoder.encode(texts)
+        )
         bounds = accumulate(map(len, windows), initial=0)
         return [encoded[start:stop] for start, stop in pairwise(bounds)]
 
@@ -117,15 +137,14 @@ class AsPublished:
 
 
 def _pairs(
-    window: Window, ranks: Vectors, sentences: Encoded, scores: Scores
+    window: Window, ranks: Vectors, sentences: Encoded, scores: Scores, is_near: NDArray[np.bool_]
 ) -> dict[tuple[int, ...], Passage]:
     nearest = np.maximum(scores.topic, scores.like_example).max(axis=1)
-    leads = np.maximum(ranks, 1) * nearest / LEAD
+    leads = np.maximum(ranks, 1) * np.where(is_near, nearest, nearest / _ESTIMATES_SHRINK) / LEAD
 
     def is_worth_reading(pair: slice) -> bool:
-        return bool(
-            leads[pair].max() >= (1 if sentences.facts[pair].max() > _SOME_FACT else _STRONG_LEAD)
-        )
+        has_some_fact = is_near[pair].any() and sentences.facts[pair].max() > _SOME_FACT
+        return bool(leads[pair].max() >= (1 if has_some_fact else _STRONG_LEAD))
 
     return {
         (first, first + 1): passage
