@@ -1,0 +1,213 @@
+"""outgate train stego, outgate stego embed and outgate stego extract"""
+
+from __future__ import annotations
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gateway.cli.options import AsJson, Config
+from gateway.cli.train.extra import require_config, require_train_extra
+from gateway.errors import OutgateError
+
+if TYPE_CHECKING:
+    from training.stego.drill import Drill
+
+_MOST_NOTES = 5
+_ENOUGH_TO_CALIBRATE = 200
+_CHECKED = {
+    "ordinary": "Ordinary messages",
+    "en": "From another generator, English",
+    "zh": "From another generator, Chinese",
+    "known": "Known stego text",
+}
+
+
+class Coding(StrEnum):
+    HUFFMAN = "huffman"
+    FIXED = "fixed"
+    BLOCK = "block"
+    ADG = "adg"
+
+
+class Language(StrEnum):
+    EN = "en"
+    ZH = "zh"
+
+
+class Writer(StrEnum):
+    TS_GANMA = "ts-ganma"
+    LSTM = "lstm"
+
+
+Input = Annotated[
+    Path | None,
+    typer.Argument(exists=True, dir_okay=False, help="Without a file, standard input."),
+]
+CoderOption = Annotated[Coding, typer.Option(case_sensitive=False, help="How words spell bits.")]
+BitsOption = Annotated[
+    int | None,
+    typer.Option(min=1, max=8, help="Choose among 2^BITS words.  [default: 3; for adg, all words]"),
+]
+LanguageOption = Annotated[
+    Language | None, typer.Option(case_sensitive=False, help="If the model has generators of both.")
+]
+WriterOption = Annotated[Writer, typer.Option(case_sensitive=False, help="Which of the model's.")]
+Version = Annotated[str | None, typer.Option(help="A stego model other than the one in use.")]
+
+
+def stego(
+    texts: Annotated[
+        list[Path],
+        typer.Argument(
+            exists=True,
+            help='Ordinary mail, files or folders; or JSON Lines of "text", in which a row with '
+            'the "label" stego is a known example.',
+        ),
+    ],
+    lines: Annotated[
+        bool, typer.Option("--lines", help="The files are plain text with one sentence a line.")
+    ] = False,
+    generators: Annotated[
+        bool, typer.Option(help="Train generators. Without them, only known examples are learnt.")
+    ] = True,
+    language_model: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True,
+            file_okay=False,
+            help="A GPT-2's folder. It sees more in fluent English, and is very much slower.",
+        ),
+    ] = None,
+    effort: Annotated[
+        float, typer.Option(min=0.001, max=100, help="Scales the length of all training.")
+    ] = 1,
+    seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
+    use: Annotated[bool, typer.Option(help="Put the model to use when it is done.")] = True,
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train text generators on your own mail, and then the stego detector against them.
+
+    If it is interrupted, the same command goes on from where it stopped.
+    """
+    from gateway.cli.graded import Reading
+    from gateway.cli.output import print_json
+    from gateway.cli.train.stego_texts import read_texts
+    from gateway.inference.store import ModelStore
+    from gateway.policy.loading import load_configuration
+
+    require_config(config)
+    require_train_extra()
+    reading = Reading(load_configuration(config), {})
+    read, deployment = read_texts(texts, reading, lines=lines), reading.configuration.deployment
+
+    from training.stego.train import Options, train_stego
+
+    options = Options(read.known, generators, language_model, effort, seed)
+    model = train_stego(read.messages, deployment, options)
+    if use:
+        ModelStore(deployment.state, "stego").use(model.version)
+    manifest = model.read_manifest()
+    notes = reading.notes
+    if (calibrated := manifest["trained_on"]["calibration"]["messages"]) < _ENOUGH_TO_CALIBRATE:
+        notes.append(
+            f"Only {calibrated} messages set the threshold. More mail would make it surer."
+        )
+    facts = {"version": model.version, "in_use": use, "notes": notes}
+    show = print_json if as_json else _show
+    show(facts | {name: manifest[name] for name in ("trained_on", "measured")})
+
+
+def embed(
+    payload: Input = None,
+    coder: CoderOption = Coding.HUFFMAN,
+    bits: BitsOption = None,
+    language: LanguageOption = None,
+    generator: WriterOption = Writer.TS_GANMA,
+    version: Version = None,
+    config: Config = None,
+) -> None:
+    """Hide a payload in generated text, for a drill against your own gateway.
+
+    The generator learnt from your mail, and may repeat pieces of it.
+    """
+    drill = _drill(config, version, language, generator, coder, bits)
+    sys.stdout.buffer.write(drill.embed(_content(payload)).encode())
+
+
+def extract(
+    text: Input = None,
+    coder: CoderOption = Coding.HUFFMAN,
+    bits: BitsOption = None,
+    language: LanguageOption = None,
+    generator: WriterOption = Writer.TS_GANMA,
+    version: Version = None,
+    config: Config = None,
+) -> None:
+    """Get a payload back from the text that embed wrote. Give the same options."""
+    from gateway.reading.charsets import decode
+
+    drill = _drill(config, version, language, generator, coder, bits)
+    if (decoded := decode(_content(text), "utf-8")) is None:
+        raise OutgateError(f"{text or 'The input'} is not plain text. Give what embed wrote.")
+    sys.stdout.buffer.write(drill.extract(decoded))
+
+
+def _content(path: Path | None) -> bytes:
+    return path.read_bytes() if path else sys.stdin.buffer.read()
+
+
+def _drill(
+    config: Path | None,
+    version: str | None,
+    language: Language | None,
+    generator: Writer,
+    coder: Coding,
+    bits: int | None,
+) -> Drill:
+    from gateway.inference.store import ModelStore
+    from gateway.policy.loading import load_configuration
+
+    require_train_extra()
+    store = ModelStore(load_configuration(config).deployment.state, "stego")
+    if not (version := version or store.in_use()):
+        raise OutgateError(
+            "Outgate ships no generator. `outgate train stego TEXTS --config DIR` trains your own."
+        )
+    model = store.open(version)
+    model.verify()
+    languages = model.read_manifest()["trained_on"]["languages"]
+    if not languages or (language and language not in languages):
+        raise OutgateError(
+            f"The stego model {version} has no generator for {language or 'any language'}. Train "
+            "one on 500 or more such sentences."
+        )
+
+    from training.stego.coders import Coder
+    from training.stego.drill import Drill, generator_folder
+
+    folder = generator_folder(model.path, language or languages[0], generator)
+    return Drill(folder, Coder(coder, bits or (0 if coder is Coding.ADG else 3)))
+
+
+def _show(facts: Any) -> None:
+    from gateway.cli.output import print_table
+    from gateway.text.excerpts import printable
+
+    state = "is in use" if facts["in_use"] else "is trained, and not in use"
+    print(f"Stego model {facts['version']} {state}.\n")
+    print_table(
+        ("Left out of training", "Messages", "Flagged"),
+        (
+            (_CHECKED[name], f"{row['messages']:,}", f"{row['flagged']:.1%}")
+            for name, row in facts["measured"].items()
+        ),
+    )
+    for note in facts["notes"][-_MOST_NOTES:]:
+        print(printable(note))
+    if (more := len(facts["notes"]) - _MOST_NOTES) > 0:
+        print(f"There are {more:,} more notes, which --json lists.")

@@ -1,0 +1,1 @@
+"""Sentences that a generator wrote in order to carry bits."""

@@ -1,0 +1,41 @@
+"""From the odds of each sentence to the evidence against a message."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gateway.inference.stego.judge import Odds
+
+# Stored models are calibrated with these, so a change to any needs a new manifest format.
+_SHARE = 0.3
+_SUREST = 5.0
+_USUAL_SENTENCES = 10
+
+
+@dataclass(frozen=True)
+class Run:
+    """Consecutive sentences, from `first` up to `stop`."""
+
+    first: int
+    stop: int
+    evidence: float
+
+
+def strongest_run(odds: Odds) -> Run:
+    """The run that is likeliest to be a mixture in which a share π of the sentences is generated.
+
+    A sentence of log-odds s adds log(1 − π + π·eˢ). So an ordinary one costs at most −log(1 − π),
+    and padding does little. No sentence counts for more than _SUREST, so it takes several. A long
+    document has more runs to be unlucky in, and gives up the logarithm of that.
+    """
+    gains = np.log1p(_SHARE * np.expm1(np.minimum(odds, _SUREST)))
+    totals = np.concatenate([[0], np.cumsum(gains)])
+    stop = int(np.argmax(totals - np.minimum.accumulate(totals)))
+    first = int(np.argmin(totals[: stop + 1]))
+    chances = max(1, len(odds) / _USUAL_SENTENCES)
+    return Run(first, stop, float(totals[stop] - totals[first] - np.log(chances)))
+
+
+def score_of(evidence: float, likely: float, sure: float) -> float:
+    odds = np.log(9) * (evidence - likely) / (sure - likely)
+    return float(np.exp(-np.logaddexp(0, -odds)))

@@ -1,0 +1,78 @@
+"""The public texts that the shipped detector is trained on, and those that are kept from it."""
+
+import lzma
+import random
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+import orjson
+
+from gateway.document import Document, Part, Role
+from training.ordinary import Side, policy_documents, real_mail, sentences_of
+
+_MOST_SENTENCES = 10_000
+_WIKIPEDIA, _REGULATIONS = 3_400_000, 3_400_000
+"""Bytes at the start and at the end of pretrain-zh. News lies between them."""
+
+
+class PublicText:
+    def __init__(self, data: Path) -> None:
+        self._data = data
+
+    def for_training(self) -> dict[str, list[str]]:
+        chinese = lzma.decompress((self._data / "pretrain-zh.txt.xz").read_bytes())
+        stretches = {
+            "Chinese Wikipedia": chinese[:_WIKIPEDIA],
+            "Chinese news": chinese[6_000_000:9_000_000],
+            "Chinese regulations": chinese[-_REGULATIONS:],
+        }
+        return {
+            "English mail": self.mail_sentences("en", "train"),
+            "Captions": self.sentences("stego/coco-train.txt.xz"),
+            "English news": self.sentences("stego/news-train.txt.xz"),
+            "Diplomatic papers": some(self.texts("levels-en/train.jsonl.xz")[::6]),
+            "Chinese mail": self.mail_sentences("zh", "train"),
+        } | {
+            name: some(stretch.decode(errors="ignore").splitlines())
+            for name, stretch in stretches.items()
+        }
+
+    def mail(self, side: Side, language: str | None = None) -> list[Document]:
+        return [
+            document
+            for its_language, its_side, document in self._mail
+            if its_side == side and language in (None, its_language)
+        ]
+
+    def mail_sentences(self, language: str, side: Side) -> list[str]:
+        found = (each for document in self.mail(side, language) for each in sentences_of(document))
+        return list(dict.fromkeys(found))
+
+    def policies(self, side: Side) -> list[Document]:
+        return [each.read() for each in policy_documents(self._data) if each.side == side]
+
+    def sentences(self, name: str) -> list[str]:
+        """Of a file that has one a line. The news has spaces around its apostrophes."""
+        return [line.replace(" ' ", "'") for line in self.lines(name)]
+
+    def texts(self, name: str, label: str | None = None) -> list[str]:
+        rows = map(orjson.loads, self.lines(name))
+        return [row["text"] for row in rows if label in (None, row.get("label"))]
+
+    def lines(self, name: str) -> list[str]:
+        return lzma.decompress((self._data / name).read_bytes()).decode().rstrip("\n").split("\n")
+
+    @cached_property
+    def _mail(self) -> list[tuple[str, Side, Document]]:
+        return [(each.language, each.side, each.read()) for each in real_mail(self._data)]
+
+
+def as_document(text: str) -> Document:
+    return Document((Part.of("body", Role.BODY, text),))
+
+
+def some(texts: Iterable[str]) -> list[str]:
+    """Different sentences from all over the texts, as many as a generator needs."""
+    found = list(dict.fromkeys(each for text in texts for each in sentences_of(as_document(text))))
+    return random.Random(0).sample(found, min(len(found), _MOST_SENTENCES))
