@@ -20,7 +20,7 @@ from training.loop import Loop
 from training.stego.coders import Coder
 from training.stego.corpus import USUAL_SENTENCES, in_tens
 from training.stego.forging import Forger, Recipe
-from training.stego.public import PublicText, as_document, some
+from training.stego.public import PublicText, as_document, in_order, some
 
 _CODERS = (
     *(Coder("huffman", bits) for bits in (1, 2, 3, 4)),
@@ -36,7 +36,7 @@ _RATES = (1.0, 3.0)
 def strangers(public: PublicText, loop: Loop) -> dict[str, Forger]:
     """No size here and no text was used in training or in choosing the design."""
     reviews = public.texts("stego/third-party-movie.jsonl.xz", "cover")
-    daily = some(line.replace(" ", "") for line in public.lines("segment-zh/train.txt.xz"))
+    daily = in_order(line.replace(" ", "") for line in public.lines("segment-zh/train.txt.xz"))
     texts = {
         "English mail of other senders": (
             public.mail_sentences("en", "report"),
@@ -49,7 +49,7 @@ def strangers(public: PublicText, loop: Loop) -> dict[str, Forger]:
             public.mail_sentences("zh", "report"),
             Recipe(160, 1, 1200),
         ),
-        "People's Daily, 1998": (daily, Recipe(80, 2, 1200)),
+        "People's Daily, 1998": (some(daily), Recipe(80, 2, 1200)),
     }
     return {name: Forger(text, recipe, loop) for name, (text, recipe) in texts.items()}
 
@@ -94,7 +94,7 @@ def by_coder(detector: Stego, forgers: dict[str, Forger]) -> dict[str, list[list
             )
             if _RATES[0] <= round(forgery.bits_per_token, 1) <= _RATES[1]:
                 in_range[name] += messages
-        cells([*row, f"{np.mean(flagged(detector, in_tens(forger.covers))):.1%}"])
+        cells([*row, f"{np.mean(flagged(detector, in_tens(forger.covers(forger.text)))):.1%}"])
     return in_range
 
 

@@ -65,6 +65,10 @@ def split(public: PublicText, name: str) -> tuple[list[Text], list[Text]]:
     return train, test
 
 
+def singly(judge: Judge, texts: list[Text]) -> Odds:
+    return np.concatenate([judge.odds([each.text]) for each in texts])
+
+
 def tfidf_odds(train: list[Text], test: list[Text]) -> Odds:
     """The baseline that comes with the sets."""
     model = make_pipeline(
@@ -82,7 +86,7 @@ def trained_odds(
     with tempfile.TemporaryDirectory() as folder:
         train_detector(Path(folder), [examples], plan, language_model)
         judge, started = Judge(Path(folder), CPU), time.process_time()
-        odds = judge.odds([each.text for each in test])
+        odds = singly(judge, test)
         return odds, 1000 * (time.process_time() - started) / len(test)
 
 
@@ -101,7 +105,7 @@ def main(
         train, test = split(public, name)
         test = test[:tested]
         trained = [trained_odds(train, test, plan, each) for each in kinds.values()]
-        shipped = Judge(DEFAULT, CPU).odds([each.text for each in test])
+        shipped = singly(Judge(DEFAULT, CPU), test)
         columns = [tfidf_odds(train, test), shipped, *(odds for odds, _ in trained)]
         labels = np.array([each.stego for each in test])
         sources = sorted({each.source for each in test if each.stego}) if name == "movie" else []

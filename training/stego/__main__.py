@@ -13,11 +13,14 @@ from gateway.inference.stego.manifest import DEFAULT
 from training.checkpoints import Checkpoints
 from training.loop import Loop
 from training.stego.calibration import RATE, line_for, write_manifest
+from training.stego.forging import Recipe
 from training.stego.network import train_network
 from training.stego.plan import Plan
 from training.stego.public import PublicText
 
-_STEPS = 3000
+_STEPS = 4500
+_SCANT, _SCANT_SENTENCES = Recipe(64, 2, 800), 3000
+"""A generator that had little text to learn from makes other mistakes."""
 
 
 def main(
@@ -27,16 +30,20 @@ def main(
 ) -> None:
     public, plan = PublicText(data), Plan(Loop(Checkpoints(work), torch.device("cpu"), seed=0))
     texts = public.for_training()
-    examples = [
-        plan.examples(each) for text in texts.values() for each in plan.forgers(text).values()
-    ]
+    examples = []
+    for name, (sample, text) in texts.items():
+        # Mail is what is inspected, and English is the harder language.
+        weight = (2.5 if "mail" in name else 1) * (0.5 if "Chinese" in name else 1)
+        examples += [plan.examples(each, text, weight) for each in plan.forgers(sample).values()]
+        scant = text[-_SCANT_SENTENCES:]
+        examples.append(plan.examples(plan.forger(scant, _SCANT), scant, weight))
     out.mkdir(parents=True, exist_ok=True)
     train_network(out, examples, plan.loop, _STEPS, start=None)
     ordinary = [list(distinct_sentences(each)) for each in public.mail("calibrate")]
     trained_on = {
-        "sentences": {name: len(text) for name, text in texts.items()},
+        "sentences": {name: len(text) for name, (_, text) in texts.items()},
         "generators": len(examples),
-        "forged": sum(len(each.texts[1]) for each in examples),
+        "forged": sum(len(pool) for each in examples for pool in each.stego),
         "calibration": {"messages": len(ordinary), "rate": RATE},
     }
     write_manifest(out, line_for(Judge(out, CPU), ordinary), trained_on, measured={})

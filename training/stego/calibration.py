@@ -15,7 +15,7 @@ from gateway.inference.store import MANIFEST
 from gateway.inference.weights import sha256_of
 from gateway.policy.calibration import Line
 
-RATE = 0.002
+RATE = 0.0025
 """Of ordinary messages reach 0.5. That leaves room for error under a promise of 0.5%."""
 _LOWEST = 6.0
 """More than any one sentence can give."""

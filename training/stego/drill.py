@@ -72,9 +72,9 @@ class Drill:
                 token = END if word is None else self._vocabulary.numbers.get(word)
                 if token is None or (spelt := coder.recover(weights, token)) is None:
                     raise OutgateError(
-                        f"Sentence {number} is not what this generator writes with {self._style.coder}. "
-                        "Give the text from its first word and unchanged, and the options that "
-                        "it was embedded with."
+                        f"Sentence {number} is not what this generator writes with "
+                        f"{self._style.coder}. Give the text from its first word and unchanged, "
+                        "and the options that it was embedded with."
                     )
                 tokens.append(token)
                 yield from spelt

@@ -1,39 +1,61 @@
-"""Real and generated sentences from one source, drawn so that length tells nothing."""
+"""Real and generated messages from one source, drawn so that length tells nothing."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
-from gateway.inference.stego.features import Hashes, hashes_of
+from gateway.inference.stego.features import SHORTEST, Hashes, hashes_of
+from training.stego.corpus import USUAL_SENTENCES
 
-_SHORTEST = 3
 _NEIGHBOURS = 20
-"""Where few sentences have a length, this many of about that length stand in."""
+"""A cover is paired with one of this many stego sentences on either side of its length."""
+_MIXED, _SINGLE = 0.2, 0.15
+"""How often the two kinds are shuffled into one message, and how often each sentence is alone."""
+
+
+@dataclass(frozen=True)
+class Drawn:
+    messages: list[list[Hashes]]
+    labels: list[int]
+    """Of every sentence in turn: 1 for stego."""
 
 
 class Examples:
-    def __init__(self, covers: Iterable[str], stego: Iterable[str]) -> None:
+    def __init__(self, covers: Iterable[str], *by_coder: Iterable[str], weight: float = 1) -> None:
+        """The covers are in their natural order, since neighbours have words in common."""
         real = dict.fromkeys(covers)
+        self.covers, self.weight = list(real), weight
         # A generator sometimes repeats its training text, and that is not to be learnt as forged.
-        forged = [each for each in dict.fromkeys(stego) if each not in real]
-        self.texts = list(real), forged
-        hashed = (map(hashes_of, side) for side in self.texts)
-        self.sides = [sorted((e for e in side if len(e) >= _SHORTEST), key=len) for side in hashed]
-        self._lengths = [np.array(list(map(len, side))) for side in self.sides]
+        self.stego = [[e for e in dict.fromkeys(each) if e not in real] for each in by_coder]
+        self.real = _hashed(self.covers)
+        self._forged = [sorted(pool, key=len) for pool in map(_hashed, self.stego) if pool]
+        self._lengths = [np.array(list(map(len, pool))) for pool in self._forged]
 
-    def __len__(self) -> int:
-        return min(map(len, self.sides))
+    def __bool__(self) -> bool:
+        return bool(self.real and self._forged)
 
-    def pairs(self, chance: np.random.Generator, count: int) -> list[tuple[Hashes, Hashes]]:
-        """A cover and a stego sentence, of equal length. Each side proposes half of the lengths."""
-        wanted = np.concatenate([chance.choice(each, count // 2) for each in self._lengths])
-        drawn = []
-        for side, lengths in zip(self.sides, self._lengths, strict=True):
-            low, high = np.searchsorted(lengths, wanted), np.searchsorted(lengths, wanted, "right")
-            margin = np.maximum(_NEIGHBOURS - (high - low), 0) // 2
-            low, high = (
-                np.clip(low - margin, 0, len(side) - 1),
-                np.minimum(high + margin, len(side)),
-            )
-            drawn.append([side[row] for row in chance.integers(low, high)])
-        return [(real[: len(fake)], fake[: len(real)]) for real, fake in zip(*drawn, strict=True)]
+    def draw(self, chance: np.random.Generator) -> Drawn:
+        pairs, form = self.pairs(chance), chance.random()
+        mixed = [each for pair in pairs for each in pair]
+        if form < _MIXED + _SINGLE:
+            messages = [mixed] if form < _MIXED else [[each] for each in mixed]
+            return Drawn(messages, [0, 1] * len(pairs))
+        return Drawn([mixed[::2], mixed[1::2]], [0] * len(pairs) + [1] * len(pairs))
+
+    def pairs(self, chance: np.random.Generator) -> list[tuple[Hashes, Hashes]]:
+        """A run of covers, each with a different stego sentence of one coder, cut to one length."""
+        coder = chance.integers(len(self._forged))
+        forged, lengths = self._forged[coder], self._lengths[coder]
+        start = chance.integers(max(1, len(self.real) - USUAL_SENTENCES))
+        run = self.real[start : start + USUAL_SENTENCES]
+        wanted = np.array(list(map(len, run)))
+        low, high = np.searchsorted(lengths, wanted), np.searchsorted(lengths, wanted, "right")
+        margin = np.maximum(_NEIGHBOURS - (high - low) // 2, 0)
+        rows = chance.integers(np.maximum(low - margin, 0), np.minimum(high + margin, len(forged)))
+        paired = dict(zip(rows, run, strict=True)).items()
+        return [(real[: len(forged[row])], forged[row][: len(real)]) for row, real in paired]
+
+
+def _hashed(sentences: list[str]) -> list[Hashes]:
+    return [each for each in map(hashes_of, sentences) if len(each) >= SHORTEST]

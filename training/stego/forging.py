@@ -1,6 +1,6 @@
 """Generators trained on a text, and the sentences that they forge in its image."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
@@ -46,19 +46,18 @@ class Forger:
     """The generator is trained when it is first needed. The text must be in one language."""
 
     def __init__(self, text: Sequence[str], recipe: Recipe, loop: Loop) -> None:
-        self.recipe, self._loop = recipe, loop
+        self.text, self.recipe, self._loop = text, recipe, loop
         self.chinese = 2 * sum(map(is_chinese, text)) > len(text)
         self.longest = 80 if self.chinese and not recipe.chinese_words else 50
-        cut = _words_of if self.chinese and recipe.chinese_words else tokens_of
-        sentences = list(map(cut, text))
+        self._cut = _words_of if self.chinese and recipe.chinese_words else tokens_of
+        sentences = list(map(self._cut, text))
         self.vocabulary = Vocabulary.of(sentences, _MOST_TOKENS)
-        self._sentences = [known for each in sentences if (known := self.vocabulary.known(each))]
+        self._sentences = self._known(sentences)
         self._key = key_of("generator", text, asdict(recipe), loop.seed)
 
-    @property
-    def covers(self) -> list[str]:
-        """The real sentences as the generator would have to write them: in its words and marks."""
-        return [as_text(each[: self.longest]) for each in self._sentences]
+    def covers(self, text: Sequence[str]) -> list[str]:
+        """Real sentences as the generator would have to write them: in its words and marks."""
+        return [as_text(each[: self.longest]) for each in self._known(map(self._cut, text))]
 
     @cached_property
     def generator(self) -> Generator:
@@ -78,6 +77,9 @@ class Forger:
 
         kept = self._loop.checkpoints.remember(key, lambda: {"forgery": packed(write())})
         return Forgery(**unpacked(kept["forgery"]))
+
+    def _known(self, sentences: Iterable[Tokens]) -> list[Tokens]:
+        return [known for each in sentences if (known := self.vocabulary.known(each))]
 
     def _train(self, generator: Generator) -> list[float]:
         real = torch.tensor(self.vocabulary.rows(self._sentences, self.longest))

@@ -28,10 +28,12 @@ _STATE_SCALE = 0.2
 
 def set_aside(examples: Sequence[Examples]) -> tuple[list[Examples], list[Examples]]:
     """Those for the network, and a tenth that it must not see, to learn how far to trust it."""
-    return (
-        [Examples(*(side[len(side) // 10 :] for side in each.texts)) for each in examples],
-        [Examples(*(side[: len(side) // 10] for side in each.texts)) for each in examples],
-    )
+    learnt, unseen = [], []
+    for each in examples:
+        sides = [each.covers, *each.stego]
+        learnt.append(Examples(*(side[len(side) // 10 :] for side in sides), weight=each.weight))
+        unseen.append(Examples(*(side[: len(side) // 10] for side in sides)))
+    return learnt, unseen
 
 
 def add_language_model(
@@ -63,7 +65,7 @@ def add_language_model(
     weights = search.fit((features - centre) * scale, labels).best_estimator_.coef_[0] * scale
 
     texts, labels = _drawn(unseen, _FOR_THE_BLEND)
-    both = np.column_stack([(read(texts) - centre) @ weights, network.odds(texts)])
+    both = np.column_stack([(read(texts) - centre) @ weights, [network.odds([t])[0] for t in texts]])
     blend = LogisticRegression().fit(both, labels)
     of_head, of_network = blend.coef_[0]
     bias = blend.intercept_[0] - of_head * centre @ weights
@@ -72,10 +74,8 @@ def add_language_model(
 
 def _drawn(examples: Sequence[Examples], most: int) -> tuple[list[str], list[int]]:
     """Covers and stego sentences in equal numbers, and pairwise of one length in words."""
-    covers, stego = (
-        [text for each in examples for text in each.texts[side] if is_for_reader(text)]
-        for side in (0, 1)
-    )
+    covers = [text for each in examples for text in each.covers if is_for_reader(text)]
+    stego = [t for each in examples for pool in each.stego for t in pool if is_for_reader(t)]
     count = min(len(covers), len(stego), most)
     if count < _FEWEST:
         raise OutgateError("--language-model reads English, and TEXTS holds too little of it.")

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from export.steganalyser import export_steganalyser, load_weights
-from gateway.inference.stego.features import ECHOES, PAIR_BUCKETS, WORD_BUCKETS, feed_of
+from gateway.inference.stego.features import ECHOES, PAIR_BUCKETS, SHAPES, WORD_BUCKETS, feed_of
 from gateway.inference.stego.judge import GRAPH
 from gateway.inference.weights import sha256_of
 from models.steganalyser import Steganalyser
@@ -15,10 +15,10 @@ from training.checkpoints import key_of
 from training.loop import Loop
 from training.stego.examples import Examples
 
-_SOURCES_A_STEP, _PAIRS_A_SOURCE = 8, 10
+_DRAWS_A_STEP = 10
 _RATE = 0.005
 _COMMON = 300
-_WORDS_SWAPPED, _PAIRS_SWAPPED = 0.3, 0.5
+_WORDS_SWAPPED, _PAIRS_SWAPPED = 0.15, 0.3
 
 
 def train_network(
@@ -27,21 +27,22 @@ def train_network(
     """Writes the graph into `folder`. `start` is a model to go on from.
 
     A generator that is met in earnest was trained on other text, about other things. So in every
-    step many of the rarer words, on both sides, are swapped for random ones. What is left to learn
-    is how generators put the common words together.
+    step some of the rarer words, on both sides, are swapped for random ones. That leaves more to be
+    learnt from how generators put the common words together.
     """
     torch.manual_seed(loop.seed)
-    network = Steganalyser(WORD_BUCKETS, PAIR_BUCKETS, ECHOES)
+    network = Steganalyser(WORD_BUCKETS, PAIR_BUCKETS, ECHOES, SHAPES)
     if start:
         load_weights(network, start / GRAPH)
-    covers = feed_of([cover for each in examples for cover in each.sides[0][::5]])[0]["words"][0]
+    covers = feed_of([cover for each in examples for cover in each.real[:6000:3]])[0]["words"][0]
+    weights = np.array([each.weight for each in examples])
     rare = np.ones(WORD_BUCKETS, bool)
     rare[[0, *np.argsort(-np.bincount(covers), kind="stable")[:_COMMON]]] = False
 
     def loss(chance: np.random.Generator) -> torch.Tensor:
-        sources = (examples[at] for at in chance.integers(len(examples), size=_SOURCES_A_STEP))
-        pairs = [pair for each in sources for pair in each.pairs(chance, _PAIRS_A_SOURCE)]
-        feed, owners = feed_of([sentence for pair in pairs for sentence in pair])
+        sources = chance.choice(len(examples), _DRAWS_A_STEP, p=weights / weights.sum())
+        drawn = [examples[source].draw(chance) for source in sources]
+        feed, owners = feed_of(*(message for each in drawn for message in each.messages))
         words, word_pairs = feed["words"][0], feed["pairs"][0]
         swapped = rare[words] & (chance.random(len(words)) < _WORDS_SWAPPED)
         words[swapped] = chance.integers(1, WORD_BUCKETS, swapped.sum())
@@ -49,15 +50,14 @@ def train_network(
         swapped &= words > 0
         word_pairs[swapped] = chance.integers(1, PAIR_BUCKETS, swapped.sum())
         evidence = network(*(torch.from_numpy(row).to(loop.device) for row in feed.values()))[0]
-        labels = evidence.new_tensor([0, 1]).repeat(len(pairs))
+        labels = evidence.new_tensor([label for each in drawn for label in each.labels])
         odds = torch.zeros_like(labels).index_add(
             0, torch.from_numpy(owners).to(loop.device), evidence
         )
         return torch.nn.functional.binary_cross_entropy_with_logits(odds, labels)
 
-    key = key_of("network", [each.texts for each in examples], start and sha256_of(start / GRAPH))
+    learnt = [(each.covers, each.stego, each.weight) for each in examples]
+    key = key_of("network", learnt, start and sha256_of(start / GRAPH))
     loop.run(key, "detector", network, loss, steps, _RATE)
-    feeds = [
-        feed_of(side[:count])[0] for side, count in zip(examples[0].sides, (3, 50), strict=True)
-    ]
+    feeds = [feed_of(examples[0].real[:count])[0] for count in (3, 50)]
     export_steganalyser(network, feeds, folder / GRAPH)

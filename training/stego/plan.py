@@ -44,8 +44,7 @@ class Plan:
             if each.chinese or not each.recipe.chinese_words
         }
 
-    def examples(self, forger: Forger) -> Examples:
-        forgeries = (
-            forger.forge(coder, self.scaled(_FORGED)) for coder in shown(_CODERS, "forging")
-        )
-        return Examples(forger.covers, [each for made in forgeries for each in made.sentences])
+    def examples(self, forger: Forger, text: Sequence[str], weight: float = 1) -> Examples:
+        count = self.scaled(_FORGED)
+        forged = (forger.forge(coder, count).sentences for coder in shown(_CODERS, "forging"))
+        return Examples(forger.covers(text), *forged, weight=weight)

@@ -20,22 +20,26 @@ class PublicText:
     def __init__(self, data: Path) -> None:
         self._data = data
 
-    def for_training(self) -> dict[str, list[str]]:
+    def for_training(self) -> dict[str, tuple[list[str], list[str]]]:
+        """For each kind of text, sentences for its generators, and all of them in their order."""
         chinese = lzma.decompress((self._data / "pretrain-zh.txt.xz").read_bytes())
         stretches = {
             "Chinese Wikipedia": chinese[:_WIKIPEDIA],
             "Chinese news": chinese[6_000_000:9_000_000],
             "Chinese regulations": chinese[-_REGULATIONS:],
         }
-        return {
+        short = {
             "English mail": self.mail_sentences("en", "train"),
+            "Chinese mail": self.mail_sentences("zh", "train"),
             "Captions": self.sentences("stego/coco-train.txt.xz"),
             "English news": self.sentences("stego/news-train.txt.xz"),
-            "Diplomatic papers": some(self.texts("levels-en/train.jsonl.xz")[::6]),
-            "Chinese mail": self.mail_sentences("zh", "train"),
-        } | {
-            name: some(stretch.decode(errors="ignore").splitlines())
+        }
+        long = {"Diplomatic papers": in_order(self.texts("levels-en/train.jsonl.xz")[::6])} | {
+            name: in_order(stretch.decode(errors="ignore").splitlines())
             for name, stretch in stretches.items()
+        }
+        return {name: (text, text) for name, text in short.items()} | {
+            name: (some(text), text) for name, text in long.items()
         }
 
     def mail(self, side: Side, language: str | None = None) -> list[Document]:
@@ -72,7 +76,11 @@ def as_document(text: str) -> Document:
     return Document((Part.of("body", Role.BODY, text),))
 
 
-def some(texts: Iterable[str]) -> list[str]:
-    """Different sentences from all over the texts, as many as a generator needs."""
-    found = list(dict.fromkeys(each for text in texts for each in sentences_of(as_document(text))))
-    return random.Random(0).sample(found, min(len(found), _MOST_SENTENCES))
+def in_order(texts: Iterable[str]) -> list[str]:
+    """Their different sentences."""
+    return list(dict.fromkeys(each for text in texts for each in sentences_of(as_document(text))))
+
+
+def some(sentences: list[str]) -> list[str]:
+    """As many as a generator needs, from all over."""
+    return random.Random(0).sample(sentences, min(len(sentences), _MOST_SENTENCES))

@@ -69,7 +69,7 @@ def train_stego(
         examples = []
         for language, text in languages.items():
             for name, forger in plan.forgers(text).items():
-                examples.append(plan.examples(forger))
+                examples.append(plan.examples(forger, text))
                 if not forger.recipe.chinese_words:
                     _export(forger, generator_folder(staged, language, name))
         known_left_out = options.known[: len(options.known) // 10]

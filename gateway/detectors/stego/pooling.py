@@ -7,7 +7,7 @@ import numpy as np
 from gateway.inference.stego.judge import Odds
 
 # Stored models are calibrated with these, so a change to any needs a new manifest format.
-_SHARE = 0.3
+_SHARES = (0.25, 0.8)
 _SUREST = 5.0
 _USUAL_SENTENCES = 10
 
@@ -28,7 +28,11 @@ def strongest_run(odds: Odds) -> Run:
     and padding does little. No sentence counts for more than _SUREST, so it takes several. A long
     document has more runs to be unlucky in, and gives up the logarithm of that.
     """
-    gains = np.log1p(_SHARE * np.expm1(np.minimum(odds, _SUREST)))
+    return max((_strongest_at(share, odds) for share in _SHARES), key=lambda run: run.evidence)
+
+
+def _strongest_at(share: float, odds: Odds) -> Run:
+    gains = np.log1p(share * np.expm1(np.minimum(odds, _SUREST)))
     totals = np.concatenate([[0], np.cumsum(gains)])
     stop = int(np.argmax(totals - np.minimum.accumulate(totals)))
     first = int(np.argmin(totals[: stop + 1]))

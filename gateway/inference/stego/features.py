@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Sequence
 
 import numpy as np
+import rjieba
 from numpy.typing import NDArray
 
 Hashes = NDArray[np.int64]
@@ -16,50 +17,81 @@ Feed = dict[str, NDArray[np.int64]]
 
 WORD_BUCKETS = 2**16
 PAIR_BUCKETS = 2**17
-ECHOES = 8
+_LONGEST_ECHO = 4
+ECHOES = 3**_LONGEST_ECHO
+_LONGEST_WORD = 12
+SHAPES = _LONGEST_WORD + 9
+SHORTEST = 3
+"""A sentence of fewer tokens is not judged."""
 GAP = 3
 """Empty places before each sentence. The model sees no further than this from any word."""
 
 _HAN = r"\u3400-\u9fff"
 _TOKEN = re.compile(rf"[{_HAN}]|[^\W\d_{_HAN}]+|0")
-_NUMBER = re.compile(r"\d+(?:[\W_]{1,2}\d+)*")
+_IS_HAN = re.compile(f"[{_HAN}]").match
+_DIGIT_OR_ADDRESS = re.compile(r"\d|(?<![\w.+-])[\w.+-]+@[\w.-]+|https?://[!-~]+", re.ASCII)
+_NUMBERS = re.compile(r"0(?:[\W_]*0)*")
+"""A table's row of figures is one token, or it would look like a generator stuck on a word."""
 _EMPTY = np.zeros(GAP, np.int64)
-_MIXER = 0x2F0B4C47
+_MIXER, _PRIME = 0x2F0B4C47, 0xFFFFFFFB
+_NEARBY = 400
+"""In places."""
 
 
 def hashes_of(sentence: str) -> Hashes:
-    """One for each word, Chinese character or run of numbers. None is 0."""
-    tokens = _TOKEN.findall(_NUMBER.sub("0", sentence.lower()))
-    return np.fromiter(map(zlib.crc32, map(str.encode, tokens)), np.int64, len(tokens)) + 1
+    """One for each word, Chinese character or run of numbers and addresses, with its shape."""
+    tokens = _TOKEN.findall(_NUMBERS.sub("0", _DIGIT_OR_ADDRESS.sub("0", sentence.lower())))
+    hashes = np.fromiter(map(zlib.crc32, map(str.encode, tokens)), np.int64, len(tokens))
+    return (hashes + 1) * SHAPES + _shapes(tokens)
 
 
-def feed_of(sentences: Sequence[Hashes]) -> tuple[Feed, NDArray[np.int64]]:
-    """The sentences in one row, which needs no padding, and each place's sentence."""
-    words = np.concatenate([*(piece for each in sentences for piece in (_EMPTY, each)), _EMPTY])
+def _shapes(tokens: list[str]) -> NDArray[np.int64]:
+    """A word's length, or a Chinese character's place in a word of jieba's dictionary."""
+    shapes = np.minimum(np.fromiter(map(len, tokens), np.int64, len(tokens)), _LONGEST_WORD)
+    characters = "".join(each if _IS_HAN(each) else "," for each in tokens)
+    if not characters.isascii():
+        at = 0
+        for word in rjieba.cut(characters, False):
+            if word[0] != ",":
+                shapes[at : at + len(word)] = _LONGEST_WORD + 2 * min(len(word), 4) - 1
+                shapes[at] += 1
+            at += len(word)
+    return shapes
+
+
+def feed_of(*messages: Sequence[Hashes]) -> tuple[Feed, NDArray[np.int64]]:
+    """All the sentences in one row, which needs no padding, and each place's sentence."""
+    sentences = [each for message in messages for each in message]
+    row = np.concatenate([*(piece for each in sentences for piece in (_EMPTY, each)), _EMPTY])
+    words, shapes = np.divmod(row, SHAPES)
     sizes = [GAP + len(each) for each in sentences]
     sizes[-1] += GAP
     owners = np.repeat(np.arange(len(sentences)), sizes)
-    pairs = _joined(words, words)
-    echoes = sum(
-        2**bit * _said_before(grams, owners)
-        for bit, grams in enumerate((words, pairs, _joined(pairs, words)))
-    )
-    written = words > 0
+    message = np.repeat(np.arange(len(messages)), list(map(len, messages)))[owners]
+    grams = [words]
+    while len(grams) < _LONGEST_ECHO:
+        grams.append((np.roll(grams[-1], 1) * _MIXER + words) % _PRIME)
+    echoes = sum(3**at * _echoes(message * _PRIME + each, owners) for at, each in enumerate(grams))
     feed = {
-        "words": (1 + words % (WORD_BUCKETS - 1)) * written,
-        "pairs": (1 + pairs % (PAIR_BUCKETS - 1)) * written,
-        "echoes": echoes * written,
+        "words": 1 + words % (WORD_BUCKETS - 1),
+        "pairs": 1 + grams[1] % (PAIR_BUCKETS - 1),
+        "echoes": echoes,
+        "shapes": shapes,
     }
-    return {name: row[None] for name, row in feed.items()}, owners
+    return {name: (row * (words > 0))[None] for name, row in feed.items()}, owners
 
 
-def _joined(grams: Hashes, words: Hashes) -> Hashes:
-    """Each word with the gram that ends just before it."""
-    return (np.roll(grams, 1) * _MIXER + words) % 0xFFFFFFFB
+def _echoes(grams: Hashes, owners: NDArray[np.int64]) -> NDArray[np.int64]:
+    """2 where the gram came earlier in its sentence, 1 where a sentence nearby has it, or else 0.
 
-
-def _said_before(grams: Hashes, owners: NDArray[np.int64]) -> NDArray[np.int64]:
-    """1 where the same gram came earlier in the same sentence. Generators go round in circles."""
-    said = np.ones(len(grams), np.int64)
-    said[np.unique(owners << 32 | grams, return_index=True)[1]] = 0
-    return said
+    A generator that has few words to choose from goes round in circles, and repeats its phrases
+    from one sentence to the next. People repeat what they are writing about.
+    """
+    order = np.argsort(grams, kind="stable")
+    near = (np.diff(grams[order]) == 0) & (np.diff(order) <= _NEARBY)
+    earlier, later = order[:-1][near], order[1:][near]
+    within = owners[earlier] == owners[later]
+    echoes = np.zeros(len(grams), np.int64)
+    echoes[earlier[~within]] = 1
+    echoes[later] = 1 + within
+    return echoes

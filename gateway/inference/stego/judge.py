@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from gateway.inference.providers import open_session
-from gateway.inference.stego.features import feed_of, hashes_of
+from gateway.inference.stego.features import SHORTEST, feed_of, hashes_of
 from gateway.inference.stego.reader import Reader
 from gateway.text.sentences import columns
 
@@ -17,7 +17,8 @@ Odds = NDArray[np.float64]
 GRAPH = "detector.onnx"
 HEAD = "reader-head.safetensors"
 """Only in a model that also reads with a language model."""
-_AT_ONCE = 256
+_AT_ONCE, _CONTEXT = 1024, 128
+"""Sentences. No echo carries as far as the context goes."""
 
 
 class Judge:
@@ -27,12 +28,15 @@ class Judge:
         self._reader = Reader(folder, provider) if self._head else None
 
     def odds(self, sentences: Sequence[str]) -> Odds:
-        """No sentence's odds depend on another."""
+        """Of one message's sentences, in their order."""
         odds = np.zeros(len(sentences))
         for first in range(0, len(sentences), _AT_ONCE):
-            feed, owners = feed_of(list(map(hashes_of, sentences[first : first + _AT_ONCE])))
+            start = max(0, first - _CONTEXT)
+            around = list(map(hashes_of, sentences[start : first + _AT_ONCE + _CONTEXT]))
+            feed, owners = feed_of(around)
             (evidence,) = self._session.run(None, feed)
-            odds[first : first + _AT_ONCE] = np.bincount(owners, evidence[0])
+            sums = np.bincount(owners, evidence[0]) * [len(each) >= SHORTEST for each in around]
+            odds[first : first + _AT_ONCE] = sums[first - start :][:_AT_ONCE]
         if self._reader:
             for number, sentence in enumerate(sentences):
                 if is_for_reader(sentence):

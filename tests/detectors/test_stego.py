@@ -1,0 +1,146 @@
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from gateway.detectors.stego.detector import Stego
+from gateway.detectors.stego.pooling import strongest_run
+from gateway.document import Document, Part, Role
+from gateway.errors import OutgateError
+from gateway.inference.providers import CPU
+from gateway.inference.stego.judge import GRAPH, Judge
+from gateway.inference.stego.manifest import DEFAULT, version_of
+from tests.forging import forger, harmless
+from tests.making import document, mail
+from training.ordinary import real_mail
+from training.stego.coders import Coder
+from training.stego.corpus import in_tens
+
+LANGUAGES = pytest.mark.parametrize("language", ["en", "zh"])
+
+
+@pytest.fixture(scope="module")
+def stego():
+    return Stego(DEFAULT, CPU, threshold=0.5)
+
+
+def forged(language, count=10, coder="huffman"):
+    return forger(language).forge(Coder(coder, 2), count).sentences
+
+
+def body(sentences):
+    return Document((Part.of("body", Role.BODY, "\n\n".join(sentences)),))
+
+
+@LANGUAGES
+@pytest.mark.parametrize("coder", ["huffman", "block"])
+def test_a_generator_that_it_never_met_is_found(stego, language, coder):
+    assert all(stego.detect(list(map(body, in_tens(forged(language, 50, coder))))))
+
+
+@LANGUAGES
+def test_the_text_that_the_generator_learnt_from_is_not(stego, language):
+    assert not any(stego.detect([*map(body, in_tens(harmless(language))), body(harmless(language))]))
+
+
+def test_real_mail_from_senders_left_out_is_seldom_flagged(stego, shared):
+    left_out = [each for each in real_mail(shared) if each.side == "report"]
+    assert sum(map(bool, stego.detect([each.read() for each in left_out]))) <= 0.005 * len(left_out)
+
+
+@LANGUAGES
+def test_a_finding_points_at_the_generated_stretch_of_a_long_attachment(stego, language):
+    before, hidden = "\n\n".join(harmless(language)[:200]), "\n\n".join(forged(language))
+    text = "\n\n".join([before, hidden, *harmless(language)[200:400]])
+    ((finding,),) = stego.detect([document(mail(attach={"notes.txt": text.encode()}))])
+    assert (finding.detector, finding.level, finding.part) == ("stego", None, "notes.txt")
+    assert finding.span == pytest.approx((len(before), len(before) + len(hidden)), abs=len(hidden) / 3)
+    assert finding.score >= 0.9
+
+
+@LANGUAGES
+def test_ordinary_sentences_in_between_do_not_hide_it(stego, language):
+    ordinary = iter(harmless(language))
+    mixed = [each for one in forged(language) for each in (one, next(ordinary), next(ordinary))]
+    assert stego.detect([body(mixed)])[0]
+
+
+def test_evidence_is_pooled_over_parts(stego):
+    parts = [Part.of(str(at), Role.BODY, each) for at, each in enumerate(forged("en"))]
+    assert stego.detect([Document(tuple(parts))])[0]
+    assert not any(stego.detect([Document((part,)) for part in parts]))
+
+
+def test_text_past_the_limit_on_sentences_is_still_judged(stego):
+    text = "\n\n".join(harmless("en")[:30] + forged("en"))
+    assert stego.detect([Document((Part.of("body", Role.BODY, text, most_sentences=5),))])[0]
+
+
+def test_one_sentence_counts_once_however_often_it_is_quoted(stego):
+    assert stego.detect([body(forged("en")[:1] * 30)]) == [[]]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "",
+        "{0}\t2026-03-{0}\t{0}.50",
+        "INFO worker {0} finished the job in {0} seconds",
+        "Order {0} was sent to the customer on time.",
+        "第{0}号订单已经按时发给客户。",
+        "Это обычное предложение номер {0} на русском языке.",
+    ],
+)
+def test_tables_logs_and_other_languages_are_not_findings(stego, line):
+    assert stego.detect([body(map(line.format, range(300))), Document()]) == [[], []]
+
+
+def test_nothing_depends_on_the_batch_or_on_a_neighbour(stego):
+    documents = [body(harmless("zh")[:9]), body(forged("en")), body(forged("zh"))]
+    assert stego.detect(documents) == [stego.detect([each])[0] for each in documents]
+    judge, sentences = Judge(DEFAULT, CPU), harmless("en")[:300]
+    alone = [judge.odds([each])[0] for each in sentences]
+    assert judge.odds(sentences) == pytest.approx(alone, abs=1e-4)
+
+
+def test_case_and_punctuation_are_not_evidence():
+    odds = Judge(DEFAULT, CPU).odds(["They're here, at 10:30!", "they ' re here at 7 .", "here at"])
+    assert odds[0] == pytest.approx(odds[1], abs=1e-5)
+    assert odds[0] != pytest.approx(odds[2], abs=1e-3)
+
+
+def test_the_strongest_run_leaves_ordinary_sentences_out():
+    run = strongest_run(np.array([-9, -9, 4, -9, 4, 4, -9.0]))
+    assert (run.first, run.stop) == (2, 6)
+
+
+def test_the_threshold_is_obeyed():
+    weak = body(harmless("en")[:10] + forged("en")[:1])
+    ((finding,),) = Stego(DEFAULT, CPU, threshold=0).detect([weak])
+    assert finding.score < 0.5
+
+
+def test_a_damaged_or_newer_model_is_refused(tmp_path):
+    folder = shutil.copytree(DEFAULT, tmp_path / "model")
+    (folder / GRAPH).write_bytes(b"")
+    with pytest.raises(OutgateError, match=r"detector\.onnx is missing or damaged"):
+        Stego(folder, CPU, 0.5)
+    (folder / "manifest.json").write_text('{"format": 2}')
+    with pytest.raises(OutgateError, match="newer Outgate"):
+        Stego(folder, CPU, 0.5)
+
+
+def test_the_shipped_model_is_small_and_holds_no_generator():
+    assert sorted(each.name for each in DEFAULT.iterdir()) == [GRAPH, "manifest.json"]
+    assert (DEFAULT / GRAPH).stat().st_size < 10_000_000
+
+
+def test_its_version_is_had_without_loading_a_runtime():
+    code = (
+        "import sys; from gateway.inference.stego.manifest import DEFAULT, version_of;"
+        "print(version_of(DEFAULT), 'onnxruntime' in sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.split() == [version_of(DEFAULT), "False"]
