@@ -5,6 +5,7 @@ import lzma
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +15,7 @@ import typer
 from torch import Tensor
 
 from benchmarks.bleu import ORDERS, bleu, self_bleu
-from benchmarks.ganma_curves import Curves, draw
+from benchmarks.ganma_curves import Curves, draw_oracle, draw_text
 from benchmarks.tables import cells, heading
 from models.discriminator import Discriminator
 from models.generator import END, Generator, is_written
@@ -29,6 +30,16 @@ _ORACLE_TOKENS, _ORACLE_LENGTH, _WIDTH = 5000, 20, 32
 _MEASURED_EVERY = 10
 _ADVERSARIAL = ("SeqGAN", "TS-GANMA", "TS-GANMA, centred")
 _WORD = re.compile(r"\w+|\S")
+
+
+class Name(StrEnum):
+    ORACLE = "oracle"
+    COCO = "coco"
+    NEWS = "news"
+
+
+_PUBLISHED = {Name.COCO: (1.82, 15.15)}
+"""Bits per word, and TS-GANMA's perplexity."""
 
 
 @dataclass(frozen=True)
@@ -207,17 +218,21 @@ def main(
     data: Path,
     work: Annotated[Path, typer.Option(help="For checkpoints.")] = Path("build/ganma"),
     images: Annotated[Path, typer.Option(help="For the curves.")] = Path("docs/images"),
+    only: Annotated[list[Name] | None, typer.Option(help="Repeatable.")] = None,
     sentences: int = 10_000,
     epochs: Annotated[int, typer.Option(min=10, help="Of each pretraining, in tens.")] = 80,
     rounds: Annotated[int, typer.Option(min=10, help="Adversarial, in tens.")] = 100,
     generated: Annotated[int, typer.Option(help="Sentences for each setting.")] = 500,
 ) -> None:
     checkpoints, sizes = Checkpoints(work), Sizes(sentences, epochs, rounds, generated)
-    quality, coco = text_experiment(checkpoints, sizes, data, "coco")
-    print()
-    oracle = oracle_experiment(checkpoints, sizes)
-    _, news = text_experiment(checkpoints, sizes, data, "news")
-    draw(images, oracle, quality, {"Image COCO": coco, "News": news})
+    images.mkdir(parents=True, exist_ok=True)
+    for name in only or Name:
+        if name is Name.ORACLE:
+            draw_oracle(images / "stego-oracle.png", oracle_experiment(checkpoints, sizes))
+        else:
+            curves = text_experiment(checkpoints, sizes, data, name)
+            draw_text(images / f"stego-{name}.png", *curves, _PUBLISHED.get(name))
+        print()
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from benchmarks.bleu import ORDERS
 Curves = dict[str, list[list[float]]]
 """By method, rows that begin with the position on the horizontal axis."""
 
+_TIME = "Epoch, and then round"
 _COLOURS = {
     "MLE": "dimgrey",
     "MLE, continued": "darkgrey",
@@ -22,26 +23,29 @@ _COLOURS = {
 }
 
 
-def draw(folder: Path, oracle: Curves, quality: Curves, perplexities: dict[str, Curves]) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+def draw_oracle(path: Path, curves: Curves) -> None:
+    figure = Figure((5.5, 3.4), layout="constrained")
+    axes = figure.subplots()
+    _plot(axes, curves, 1, _TIME, "Oracle NLL")
+    for method, published in {"MLE": 9.85, "TS-GANMA": 9.30}.items():
+        axes.axhline(published, color="black", linestyle=":", linewidth=1)
+        axes.annotate(f"{method}, published", (0, published), va="bottom", fontsize=8)
+    figure.savefig(path, dpi=90)
+
+
+def draw_text(
+    path: Path, quality: Curves, perplexity: Curves, published: tuple[float, float] | None
+) -> None:
     figure = Figure((11, 3.4), layout="constrained")
     left, middle, right = figure.subplots(1, 3)
-    _plot(left, oracle, 1, "Epoch, then round", "Oracle NLL")
-    for published in (9.85, 9.30):
-        left.axhline(published, color="black", linestyle=":", linewidth=1)
-        left.annotate(f"published: {published:.2f}", (0, published), va="bottom", fontsize=8)
     fourth = 1 + ORDERS.index(4)
-    _plot(middle, quality, fourth, "Epoch, then round", "BLEU-4 on Image COCO")
-    _plot(right, quality, fourth + len(ORDERS), "Epoch, then round", "Self-BLEU-4 on Image COCO")
-    figure.savefig(folder / "stego-training.png", dpi=90)
-
-    figure = Figure((9, 3.4), layout="constrained")
-    for axes, (name, curves) in zip(figure.subplots(1, 2), perplexities.items(), strict=True):
-        axes.set_yscale("log")
-        _plot(axes, curves, 1, "Bits per word", f"Perplexity on {name}")
-    figure.axes[0].plot(1.82, 15.15, "k*", label="TS-GANMA, published")
-    figure.axes[0].legend(fontsize=8)
-    figure.savefig(folder / "stego-perplexity.png", dpi=90)
+    _plot(left, quality, fourth, _TIME, "BLEU-4")
+    _plot(middle, quality, fourth + len(ORDERS), _TIME, "Self-BLEU-4")
+    if published:
+        right.plot(*published, "k*", label="TS-GANMA, published")
+    right.set_yscale("log")
+    _plot(right, perplexity, 1, "Bits per word", "Perplexity")
+    figure.savefig(path, dpi=90)
 
 
 def _plot(axes: Axes, curves: Curves, column: int, across: str, title: str) -> None:

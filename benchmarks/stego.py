@@ -34,7 +34,7 @@ _RATES = (1.0, 3.0)
 
 
 def strangers(public: PublicText, loop: Loop) -> dict[str, Forger]:
-    """No size here and no text was used in training or in choosing the design."""
+    """No size here and no text was used in training."""
     reviews = public.texts("stego/third-party-movie.jsonl.xz", "cover")
     daily = in_order(line.replace(" ", "") for line in public.lines("segment-zh/train.txt.xz"))
     texts = {
@@ -42,7 +42,7 @@ def strangers(public: PublicText, loop: Loop) -> dict[str, Forger]:
             public.mail_sentences("en", "report"),
             Recipe(192, 1, 1500),
         ),
-        "Other captions": (public.sentences("stego/coco-test.txt.xz"), Recipe(48, 2, 1500, 20)),
+        "Captions": (public.sentences("stego/coco-test.txt.xz"), Recipe(48, 2, 1500, 20)),
         "Other English news": (public.sentences("stego/news-test.txt.xz"), Recipe(80, 2, 1500)),
         "Film reviews": (reviews, Recipe(160, 1, 1000)),
         "Chinese mail of other senders": (

@@ -91,7 +91,9 @@ def test_no_generator_is_shipped(tmp_path):
 
 def test_known_examples_are_learnt_without_generators(tmp_path):
     rows = [{"text": each, "label": "cover"} for each in harmless("en")[:400]]
-    rows += [{"text": f"{each[:-1]} indeed quite so.", "Label": "Stego"} for each in harmless("en")[400:]]
+    rows += [
+        {"text": f"{each[:-1]} indeed quite so.", "Label": "Stego"} for each in harmless("en")[400:]
+    ]
     (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
     options = ["--config", configure(tmp_path), "--no-generators", "--effort", 0.08, "--no-use"]
     printed = run("stego", tmp_path / "rows.jsonl", *options).stdout
@@ -100,7 +102,9 @@ def test_known_examples_are_learnt_without_generators(tmp_path):
 
 
 def test_mail_is_read_as_the_gateway_reads_it(tmp_path):
-    (tmp_path / "one.eml").write_bytes(mail("The parts left on Monday.\n明天上午九点开会。").content)
+    (tmp_path / "one.eml").write_bytes(
+        mail("The parts left on Monday.\n明天上午九点开会。").content
+    )
     texts = read_texts([tmp_path], Reading(load_configuration(None), {}), lines=False)
     assert texts.messages == [["The parts left on Monday.", "明天上午九点开会。"]]
 

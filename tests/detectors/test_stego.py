@@ -42,7 +42,9 @@ def test_a_generator_that_it_never_met_is_found(stego, language, coder):
 
 @LANGUAGES
 def test_the_text_that_the_generator_learnt_from_is_not(stego, language):
-    assert not any(stego.detect([*map(body, in_tens(harmless(language))), body(harmless(language))]))
+    assert not any(
+        stego.detect([*map(body, in_tens(harmless(language))), body(harmless(language))])
+    )
 
 
 def test_real_mail_from_senders_left_out_is_seldom_flagged(stego, shared):
@@ -56,7 +58,9 @@ def test_a_finding_points_at_the_generated_stretch_of_a_long_attachment(stego, l
     text = "\n\n".join([before, hidden, *harmless(language)[200:400]])
     ((finding,),) = stego.detect([document(mail(attach={"notes.txt": text.encode()}))])
     assert (finding.detector, finding.level, finding.part) == ("stego", None, "notes.txt")
-    assert finding.span == pytest.approx((len(before), len(before) + len(hidden)), abs=len(hidden) / 3)
+    assert finding.span == pytest.approx(
+        (len(before), len(before) + len(hidden)), abs=len(hidden) / 3
+    )
     assert finding.score >= 0.9
 
 
@@ -97,18 +101,28 @@ def test_tables_logs_and_other_languages_are_not_findings(stego, line):
     assert stego.detect([body(map(line.format, range(300))), Document()]) == [[], []]
 
 
-def test_nothing_depends_on_the_batch_or_on_a_neighbour(stego):
+def test_a_table_of_figures_is_not_a_generator_stuck_on_a_word(stego):
+    names = [max(each.split(), key=len) for each in harmless("en")[:60]]
+    assert stego.detect([body(f"{name} | 53.9% | 63.4% | 92.9% | 66.2%" for name in names)]) == [[]]
+
+
+def test_nothing_depends_on_the_batch(stego):
     documents = [body(harmless("zh")[:9]), body(forged("en")), body(forged("zh"))]
     assert stego.detect(documents) == [stego.detect([each])[0] for each in documents]
-    judge, sentences = Judge(DEFAULT, CPU), harmless("en")[:300]
-    alone = [judge.odds([each])[0] for each in sentences]
-    assert judge.odds(sentences) == pytest.approx(alone, abs=1e-4)
+
+
+def test_a_long_document_is_judged_without_seams():
+    judge, sentences = Judge(DEFAULT, CPU), harmless("zh") + harmless("en")
+    assert judge.odds(sentences)[900:] == pytest.approx(judge.odds(sentences[800:])[100:], abs=1e-4)
 
 
 def test_case_and_punctuation_are_not_evidence():
-    odds = Judge(DEFAULT, CPU).odds(["They're here, at 10:30!", "they ' re here at 7 .", "here at"])
-    assert odds[0] == pytest.approx(odds[1], abs=1e-5)
-    assert odds[0] != pytest.approx(odds[2], abs=1e-3)
+    judge = Judge(DEFAULT, CPU)
+    written, tokenised, other = (
+        judge.odds([each])
+        for each in ("They're here, at 10:30!", "they ' re here at 7 .", "here they are at 7")
+    )
+    assert written == tokenised != other
 
 
 def test_the_strongest_run_leaves_ordinary_sentences_out():

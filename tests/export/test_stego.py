@@ -19,7 +19,6 @@ from models.generator import Generator
 from models.steganalyser import Steganalyser
 from tests.forging import forger, harmless
 from training.checkpoints import Checkpoints
-from training.stego.coders import Coder
 from training.stego.examples import Examples
 from training.stego.language_model import add_language_model, set_aside
 
@@ -30,7 +29,11 @@ def test_the_exported_generator_is_exact_and_stays_close_to_the_trained_one(tmp_
     torch.manual_seed(0)
     generator = forger("en").generator if trained else Generator(2500, 24, layers=1)
     state = np.zeros((1, export_generator(generator, tmp_path / "g.onnx")), np.int64)
-    session, exact, rounded = open_session(tmp_path / "g.onnx", CPU), FixedPointGenerator(generator), None
+    session, exact, rounded = (
+        open_session(tmp_path / "g.onnx", CPU),
+        FixedPointGenerator(generator),
+        None,
+    )
     for token in [0, *torch.randint(1, 900, (40,)).tolist()]:
         by_torch, _ = exact(torch.tensor([[token]]), torch.tensor(state))
         weights, state = session.run(None, {"token": np.array([[token]]), "state": state})
@@ -49,11 +52,15 @@ def test_the_exported_generator_has_nothing_that_could_be_rounded(tmp_path):
 
 @torch.no_grad()
 def test_the_detector_computes_the_same_in_torch_and_in_onnx(tmp_path):
-    network = Steganalyser(features.WORD_BUCKETS, features.PAIR_BUCKETS, features.ECHOES)
+    network = Steganalyser(
+        features.WORD_BUCKETS, features.PAIR_BUCKETS, features.ECHOES, features.SHAPES
+    )
     load_weights(network, DEFAULT / GRAPH)
     sentences = harmless("en")[:20] + harmless("zh")[:20]
     feed, owners = features.feed_of(list(map(features.hashes_of, sentences)))
-    export_steganalyser(network, [features.feed_of([features.hashes_of("a b")])[0]], tmp_path / GRAPH)
+    export_steganalyser(
+        network, [features.feed_of([features.hashes_of("a b")])[0]], tmp_path / GRAPH
+    )
     by_torch = np.bincount(owners, network(*map(torch.tensor, feed.values()))[0])
     assert by_torch.std() > 1
     for folder in (tmp_path, DEFAULT):
@@ -93,7 +100,10 @@ def test_a_language_model_learns_what_the_network_cannot_see(gpt2, tmp_path):
     learnt, unseen = set_aside([Examples(text[:120], map(str.title, text[120:240]))])
     add_language_model(tmp_path, gpt2[1], learnt, unseen, Checkpoints(tmp_path / "work"))
     judge = Judge(tmp_path, CPU)
-    assert np.mean(judge.odds([each.title() for each in text[300:330]]) > judge.odds(text[300:330])) > 0.9
+    assert (
+        np.mean(judge.odds([each.title() for each in text[300:330]]) > judge.odds(text[300:330]))
+        > 0.9
+    )
     assert judge.odds(chinese) == pytest.approx(before)
 
 

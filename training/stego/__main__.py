@@ -18,7 +18,7 @@ from training.stego.network import train_network
 from training.stego.plan import Plan
 from training.stego.public import PublicText
 
-_STEPS = 4500
+_STEPS = 3500
 _SCANT, _SCANT_SENTENCES = Recipe(64, 2, 800), 3000
 """A generator that had little text to learn from makes other mistakes."""
 

@@ -19,7 +19,7 @@ from training.checkpoints import Checkpoints, key_of
 from training.progress import shown
 from training.stego.examples import Examples
 
-_FOR_THE_HEAD, _FOR_THE_BLEND = 1000, 150
+_FOR_THE_HEAD, _FOR_THE_BLEND = 500, 100
 """Sentences of each kind. Reading is slow, and a linear head needs few."""
 _FEWEST = 10
 _STATE_SCALE = 0.2
@@ -65,7 +65,9 @@ def add_language_model(
     weights = search.fit((features - centre) * scale, labels).best_estimator_.coef_[0] * scale
 
     texts, labels = _drawn(unseen, _FOR_THE_BLEND)
-    both = np.column_stack([(read(texts) - centre) @ weights, [network.odds([t])[0] for t in texts]])
+    both = np.column_stack(
+        [(read(texts) - centre) @ weights, [network.odds([t])[0] for t in texts]]
+    )
     blend = LogisticRegression().fit(both, labels)
     of_head, of_network = blend.coef_[0]
     bias = blend.intercept_[0] - of_head * centre @ weights

@@ -18,7 +18,8 @@ from training.stego.examples import Examples
 _DRAWS_A_STEP = 10
 _RATE = 0.005
 _COMMON = 300
-_WORDS_SWAPPED, _PAIRS_SWAPPED = 0.15, 0.3
+_SWAPPED = (0.1, 0.1, 0.5, 1)
+"""The shares of rare words that a message may have swapped."""
 
 
 def train_network(
@@ -26,9 +27,9 @@ def train_network(
 ) -> None:
     """Writes the graph into `folder`. `start` is a model to go on from.
 
-    A generator that is met in earnest was trained on other text, about other things. So in every
-    step some of the rarer words, on both sides, are swapped for random ones. That leaves more to be
-    learnt from how generators put the common words together.
+    A generator that is met in earnest was trained on other text, about other things, and the
+    network must not take words that it does not know for a sign of a person. So rarer words are
+    swapped for random ones, on both sides, and in some messages all of them are.
     """
     torch.manual_seed(loop.seed)
     network = Steganalyser(WORD_BUCKETS, PAIR_BUCKETS, ECHOES, SHAPES)
@@ -44,9 +45,10 @@ def train_network(
         drawn = [examples[source].draw(chance) for source in sources]
         feed, owners = feed_of(*(message for each in drawn for message in each.messages))
         words, word_pairs = feed["words"][0], feed["pairs"][0]
-        swapped = rare[words] & (chance.random(len(words)) < _WORDS_SWAPPED)
+        shares = chance.choice(_SWAPPED, len(drawn)).repeat([len(each.labels) for each in drawn])
+        swapped = rare[words] & (chance.random(len(words)) < shares[owners])
         words[swapped] = chance.integers(1, WORD_BUCKETS, swapped.sum())
-        swapped |= np.roll(swapped, 1) | (chance.random(len(words)) < _PAIRS_SWAPPED)
+        swapped |= np.roll(swapped, 1) | (chance.random(len(words)) < shares[owners] / 2)
         swapped &= words > 0
         word_pairs[swapped] = chance.integers(1, PAIR_BUCKETS, swapped.sum())
         evidence = network(*(torch.from_numpy(row).to(loop.device) for row in feed.values()))[0]
@@ -57,7 +59,7 @@ def train_network(
         return torch.nn.functional.binary_cross_entropy_with_logits(odds, labels)
 
     learnt = [(each.covers, each.stego, each.weight) for each in examples]
-    key = key_of("network", learnt, start and sha256_of(start / GRAPH))
+    key = key_of("network", learnt, _SWAPPED, start and sha256_of(start / GRAPH))
     loop.run(key, "detector", network, loss, steps, _RATE)
     feeds = [feed_of(examples[0].real[:count])[0] for count in (3, 50)]
     export_steganalyser(network, feeds, folder / GRAPH)

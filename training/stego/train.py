@@ -30,7 +30,7 @@ from training.stego.language_model import add_language_model, set_aside
 from training.stego.network import train_network
 from training.stego.plan import Plan
 
-_STEPS = 600
+_STEPS = 400
 _FEWEST_KNOWN = 100
 _STRANGER = Recipe(96, 2, 1200)
 """The generator that checks the result. It has another size, and learns from other messages."""

@@ -32,10 +32,13 @@ class Judge:
         odds = np.zeros(len(sentences))
         for first in range(0, len(sentences), _AT_ONCE):
             start = max(0, first - _CONTEXT)
-            around = list(map(hashes_of, sentences[start : first + _AT_ONCE + _CONTEXT]))
+            texts = sentences[start : first + _AT_ONCE + _CONTEXT]
+            around = list(map(hashes_of, texts))
             feed, owners = feed_of(around)
             (evidence,) = self._session.run(None, feed)
-            sums = np.bincount(owners, evidence[0]) * [len(each) >= SHORTEST for each in around]
+            lengths = np.array(list(map(len, around)))
+            sums = np.bincount(owners, evidence[0]) + _lean(texts, lengths)
+            sums[lengths < SHORTEST] = 0
             odds[first : first + _AT_ONCE] = sums[first - start :][:_AT_ONCE]
         if self._reader:
             for number, sentence in enumerate(sentences):
@@ -43,6 +46,16 @@ class Judge:
                     inputs = np.append(self._reader.features(sentence), [odds[number], 1])
                     odds[number] = inputs @ self._head["weights"]
         return odds
+
+
+def _lean(sentences: Sequence[str], lengths: NDArray[np.int64]) -> Odds:
+    """On a subject that it does not know, the network finds every word a little more human.
+
+    Real sentences gather far more evidence with each word than that, so a long one that leaves the
+    network undecided is suspect. Stored models are calibrated with these amounts.
+    """
+    english = np.array(list(map(is_for_reader, sentences)))
+    return np.where(english, 0.1 * np.minimum(lengths, 25), 0.03 * lengths)
 
 
 def is_for_reader(sentence: str) -> bool:

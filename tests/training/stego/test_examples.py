@@ -11,12 +11,16 @@ from training.stego.vocabulary import Vocabulary, tokens_of
 
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_covers_and_stego_text_match_in_form_vocabulary_and_length(language):
-    covers, forged = forger(language).covers, forger(language).forge(Coder("huffman", 3), 60)
+    covers, forged = (
+        forger(language).covers(harmless(language)),
+        forger(language).forge(Coder("huffman", 3), 60),
+    )
     words = [set(Vocabulary.of(map(tokens_of, side)).tokens) for side in (covers, forged.sentences)]
     assert words[1] <= words[0] == set(forger(language).vocabulary.tokens)
     assert set("".join(forged.sentences).lower()) <= set("".join(covers).lower())
     assert all(each[1:].replace("I", "i") == each[1:].lower() for each in covers + forged.sentences)
-    pairs = Examples(covers, forged.sentences).pairs(np.random.default_rng(0), 200)
+    examples, chance = Examples(covers, forged.sentences), np.random.default_rng(0)
+    pairs = [pair for _ in range(20) for pair in examples.pairs(chance)]
     assert all(len(real) == len(fake) for real, fake in pairs)
     assert len({len(real) for real, _ in pairs}) > 10
 
