@@ -71,7 +71,11 @@ class Oracle(torch.nn.Module):
     def surprise(self, sequences: Tensor) -> float:
         """NLL per token."""
         hidden, _ = self.lstm(self.embedding(torch.nn.functional.pad(sequences[:, :-1], (1, 0))))
-        pieces = zip(hidden.flatten(0, 1).split(500), sequences.flatten().split(500), strict=True)
+        pieces = zip(
+            torch.split(hidden.flatten(0, 1), 500),
+            torch.split(sequences.flatten(), 500),
+            strict=True,
+        )
         total = sum(
             float(torch.nn.functional.cross_entropy(self.output(rows), tokens, reduction="sum"))
             for rows, tokens in pieces
@@ -128,7 +132,7 @@ def oracle_experiment(checkpoints: Checkpoints, sizes: Sizes) -> Curves:
     torch.manual_seed(0)
     oracle = Oracle()
     sequences = torch.cat(
-        [oracle.sample(len(each)) for each in torch.arange(sizes.sentences).split(500)]
+        [oracle.sample(len(each)) for each in torch.split(torch.arange(sizes.sentences), 500)]
     )
     # A generator numbers tokens from the commonest, and keeps 0 for END.
     ranked = (

@@ -29,7 +29,7 @@ _CODERS = (
     Coder("block", 3),
     Coder("adg", 5),
 )
-_MESSAGES, _BY_FULL_ADG = 30, 10
+_MESSAGES, _BY_FULL_ADG = 30, 6
 _RATES = (1.0, 3.0)
 
 

@@ -93,7 +93,7 @@ def trained_odds(
 def main(
     data: Path,
     language_model: Annotated[Path | None, typer.Option(help="A GPT-2's folder.")] = None,
-    tested: Annotated[int, typer.Option(help="The most texts that a set is tested on.")] = 600,
+    tested: Annotated[int, typer.Option(help="The most texts that a set is tested on.")] = 500,
     work: Annotated[Path, typer.Option(help="For checkpoints.")] = Path("build/stego"),
 ) -> None:
     public, plan = PublicText(data), Plan(Loop(Checkpoints(work), torch.device("cpu"), seed=0))

@@ -75,7 +75,7 @@ class Generator(nn.Module):
 
     def sample(self, count: int, longest: int) -> Tensor:
         blank = torch.zeros(count, longest, dtype=torch.long, device=self.head.weight.device)
-        return torch.cat([self.complete(rows, rows[:, 0]) for rows in blank.split(1000)])
+        return torch.cat([self.complete(rows, rows[:, 0]) for rows in torch.split(blank, 1000)])
 
     def _draw(self, hidden: Tensor) -> Tensor:
         in_head = _drawn(self.head(hidden))

@@ -28,4 +28,4 @@ def forger(language):
     folder = Path(tempfile.mkdtemp())
     atexit.register(shutil.rmtree, folder)
     loop = Loop(Checkpoints(folder), torch.device("cpu"), seed=0)
-    return Forger(harmless(language), Recipe(width=40, layers=2, steps=180), loop)
+    return Forger(harmless(language), Recipe(width=40, layers=1, steps=200), loop)

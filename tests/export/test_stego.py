@@ -57,14 +57,15 @@ def test_the_detector_computes_the_same_in_torch_and_in_onnx(tmp_path):
     )
     load_weights(network, DEFAULT / GRAPH)
     sentences = harmless("en")[:20] + harmless("zh")[:20]
-    feed, owners = features.feed_of(list(map(features.hashes_of, sentences)))
+    feed, _ = features.feed_of(list(map(features.hashes_of, sentences)))
     export_steganalyser(
         network, [features.feed_of([features.hashes_of("a b")])[0]], tmp_path / GRAPH
     )
-    by_torch = np.bincount(owners, network(*map(torch.tensor, feed.values()))[0])
-    assert by_torch.std() > 1
+    by_torch = network(*map(torch.tensor, feed.values())).numpy()
+    assert by_torch.std() > 0.1
     for folder in (tmp_path, DEFAULT):
-        assert Judge(folder, CPU).odds(sentences) == pytest.approx(by_torch, abs=1e-3)
+        (by_onnx,) = open_session(folder / GRAPH, CPU).run(None, feed)
+        assert by_onnx == pytest.approx(by_torch, abs=1e-4)
 
 
 @pytest.fixture(scope="module")

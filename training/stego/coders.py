@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +34,9 @@ class Coder:
     huffman  A Huffman code over the likeliest 2^bits tokens: TS-GANMA and LSTM-vlc.
     fixed    `bits` bits give the rank among those tokens.
     block    `bits` bits name a fixed bin of the vocabulary, whose likeliest wins: LSTM-block.
-    adg      Adaptive dynamic grouping, among the likeliest 2^bits, or all if `bits` is 0.
+    adg      Adaptive dynamic grouping. With `bits` 0 it is as published: over all tokens, and
+             sampling within the last group. Else it keeps to the likeliest 2^bits, and takes the
+             last group's likeliest.
     """
 
     name: str
@@ -50,7 +53,7 @@ class Coder:
     def __str__(self) -> str:
         return f"{self.name}-{self.bits}" if self.bits else self.name
 
-    def choose(self, weights: Weights, bits: Bits) -> tuple[int, str]:
+    def choose(self, weights: Weights, bits: Bits, chance: Random) -> tuple[int, str]:
         """The token that the next bits spell, and those bits."""
         spelt = ""
         if self.name == "adg":
@@ -58,7 +61,8 @@ class Coder:
             while width := _group_bits(candidates):
                 spelt += "".join(islice(bits, width))
                 candidates = next(islice(_groups(candidates, width), int(spelt[-width:], 2), None))
-            return candidates[-1][1], spelt
+            shares, members = zip(*candidates, strict=True)
+            return members[-1] if self.bits else chance.choices(members, shares)[0], spelt
         tokens = _CODES[self.name](weights, self.bits)
         while spelt not in tokens:
             spelt += next(bits)
@@ -75,7 +79,7 @@ class Coder:
             groups = enumerate(_groups(candidates, width))
             number, candidates = next(each for each in groups if wanted in each[1])
             spelt += f"{number:0{width}b}"
-        return spelt if candidates[-1] == wanted else None
+        return spelt if wanted in candidates[-1 if self.bits else 0 :] else None
 
 
 @dataclass(frozen=True)

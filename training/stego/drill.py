@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from random import Random
 from typing import Literal
 
 import numpy as np
@@ -45,10 +46,11 @@ class Drill:
     def embed(self, payload: bytes) -> str:
         """One sentence a line."""
         bits, left, lines = bits_of(payload), size_in_bits(payload), []
+        chance = Random(payload)
         while left > 0:
             tokens: list[int] = []
             for coder, weights in self._choices(tokens):
-                token, spelt = coder.choose(weights, bits)
+                token, spelt = coder.choose(weights, bits, chance)
                 tokens.append(token)
                 left -= len(spelt)
             lines.append(as_text(self._vocabulary.spell(tokens)) + "\n")

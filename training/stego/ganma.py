@@ -71,7 +71,7 @@ def fit_adversarially(
         # Taking each position's mean away leaves the gradient's expectation, and far less noise.
         _descend(writer, -(generator(sentences) * _centred(reward, written)).sum() / written.sum())
         fresh = generator.sample(contest.batch * contest.discriminator_steps, real.shape[1])
-        for generated in fresh.split(contest.batch):
+        for generated in torch.split(fresh, contest.batch):
             drawn = real[torch.randint(len(real), (contest.batch,))]
             _descend(judge, _judging_loss(discriminator, *_labelled(drawn, generated)))
         yield number
@@ -89,7 +89,7 @@ def rewards(
     rows, positions = written.nonzero().repeat_interleave(contest.rollouts, 0).T
     completed = generator.complete(sentences[rows], positions + 1)
     realness = torch.zeros_like(rows, dtype=torch.float)
-    for alike in (completed != END).sum(1).argsort().split(_JUDGED_AT_ONCE):
+    for alike in torch.split((completed != END).sum(1).argsort(), _JUDGED_AT_ONCE):
         realness[alike] = discriminator(trimmed(completed[alike])).sigmoid()
     means = realness.view(-1, contest.rollouts).mean(1)
     reward = means.new_zeros(sentences.shape).masked_scatter(written, means)
@@ -117,7 +117,7 @@ def _scaled(attention: Tensor, written: Tensor) -> Tensor:
 def _batches(sentences: Tensor, size: int) -> list[Tensor]:
     """In random order, and each of about one length, which saves padding."""
     lengths = (sentences != END).sum(1).cpu()
-    batches = (lengths + 4 * torch.rand(len(lengths))).argsort().split(size)
+    batches = torch.split((lengths + 4 * torch.rand(len(lengths))).argsort(), size)
     return [batches[number] for number in torch.randperm(len(batches))]
 
 

@@ -1,6 +1,7 @@
 """Many sentences that carry bits at once, straight from torch, to train and to measure with."""
 
 from dataclasses import dataclass
+from random import Random
 
 import numpy as np
 import torch
@@ -26,7 +27,7 @@ class Written:
 @torch.no_grad()
 def write_at_random(generator: Generator, style: Style, count: int, seed: int) -> Written:
     """Sentences that carry random bits, which is what an encrypted payload looks like."""
-    bits = _random_bits(seed)
+    bits, chance = _random_bits(seed), Random(seed)
     written = Written([[] for _ in range(count)], [0] * count)
     for first in range(0, count, _AT_ONCE):
         rows = list(range(first, min(count, first + _AT_ONCE)))
@@ -38,7 +39,7 @@ def write_at_random(generator: Generator, style: Style, count: int, seed: int) -
                 rows, generator.probabilities(hidden).cpu().numpy(), strict=True
             ):
                 weights = style.allowed((chances * _CERTAIN).astype(np.int64), position)
-                token, spelt = style.coder_at(position).choose(weights, bits)
+                token, spelt = style.coder_at(position).choose(weights, bits, chance)
                 written.sentences[row] += [token] * (token != END)
                 written.bits[row] += len(spelt)
                 chosen.append(token)

@@ -1,5 +1,6 @@
 from collections import Counter
 from itertools import chain, cycle, islice, product
+from random import Random
 
 import numpy as np
 import pytest
@@ -23,7 +24,7 @@ WEIGHTS = np.array([10, 50, 5, 20, 7, 8])
 def test_a_choice_gives_its_bits_back_however_many_weights_tie(coder, weights, bits):
     weights = np.array([0, *weights])
     stream = cycle(bits)
-    token, spelt = coder.choose(weights, stream)
+    token, spelt = coder.choose(weights, stream, Random(0))
     assert token != 0
     assert spelt + next(stream) == "".join(islice(cycle(bits), len(spelt) + 1))
     assert coder.recover(weights, token) == spelt
@@ -48,12 +49,12 @@ def test_adg_keeps_closer_to_the_model_than_huffman_does():
     weights = 100_000 // np.arange(4, 120)
 
     def distance(coder):
-        codes = [coder.recover(weights, token) for token in range(len(weights))]
-        chances = np.array([0 if code is None else 0.5 ** len(code) for code in codes])
-        assert chances.sum() == 1
-        return np.abs(chances - weights / weights.sum()).sum()
+        bits, chance = bits_of(b""), Random(0)
+        chosen = [coder.choose(weights, bits, chance)[0] for _ in range(3000)]
+        shares = np.bincount(chosen, minlength=len(weights)) / len(chosen)
+        return np.abs(shares - weights / weights.sum()).sum()
 
-    assert distance(Coder("adg", 0)) < distance(Coder("huffman", 4)) / 2
+    assert distance(Coder("adg", 0)) < distance(Coder("huffman", 4)) / 3
 
 
 def test_a_coder_that_could_carry_nothing_is_refused():

@@ -22,8 +22,8 @@ def test_training_and_writing_see_one_distribution_over_all_tiers():
     for position, token in enumerate(SENTENCES[0, :4]):
         hidden, state = generator.step(last, state)
         chances, last = generator.probabilities(hidden)[0], token[None]
-        assert chances.sum() == pytest.approx(1, abs=1e-4)
-        assert chances[token].log() == pytest.approx(expected[position], abs=1e-4)
+        assert chances.sum().item() == pytest.approx(1, abs=1e-4)
+        assert chances[token].log().item() == pytest.approx(expected[position].item(), abs=1e-4)
     assert expected[4] == 0
 
 
@@ -35,7 +35,7 @@ def test_sampling_follows_that_distribution():
     drawn = generator.sample(4000, 1)
     for start, stop in generator.ranges:
         share = ((drawn >= start) & (drawn < stop)).float().mean()
-        assert share == pytest.approx(chances[start:stop].sum(), abs=0.03)
+        assert share.item() == pytest.approx(chances[start:stop].sum().item(), abs=0.03)
 
 
 def test_a_rollout_keeps_its_beginning_and_samples_the_rest():
@@ -58,8 +58,8 @@ def test_attention_weighs_the_rewards_that_seqgan_leaves_alone():
     assert weights.argmax() == judge.attention_paid(SENTENCES)[1].argmax()
 
 
-@pytest.mark.parametrize("attention", [True, False])
-def test_rewards_alone_draw_a_generator_towards_the_real_text(attention):
+@pytest.mark.parametrize("way", [{"attention": False}, {"centred": True}])
+def test_rewards_alone_draw_a_generator_towards_the_real_text(way):
     real, generator, judge = torch.randint(1, 4, (256, 4)), Generator(10), Discriminator(10, 4)
 
     def share_of_real_tokens():
@@ -68,7 +68,7 @@ def test_rewards_alone_draw_a_generator_towards_the_real_text(attention):
 
     before = share_of_real_tokens()
     list(fit_discriminator(judge, generator, real, epochs=10))
-    list(fit_adversarially(generator, judge, real, Contest(35, 32, 2, 1, attention)))
+    list(fit_adversarially(generator, judge, real, Contest(35, 32, 2, 1, **way)))
     assert share_of_real_tokens() > before + 0.1
 
 
