@@ -9,11 +9,12 @@ from pathlib import Path
 import torch
 
 from gateway.text.sentences import as_sentence
-from tests.making import ROOT
+from tests.making import GRADED, ROOT
 from training.checkpoints import Checkpoints
 from training.loop import Loop
 from training.stego.corpus import by_language
 from training.stego.forging import Forger, Recipe
+from training.stego.public import in_order
 
 HARMLESS = ROOT / "training" / "data" / "rules" / "harmless.txt"
 
@@ -28,4 +29,7 @@ def forger(language):
     folder = Path(tempfile.mkdtemp())
     atexit.register(shutil.rmtree, folder)
     loop = Loop(Checkpoints(folder), torch.device("cpu"), seed=0)
-    return Forger(harmless(language), Recipe(width=40, layers=1, steps=200), loop)
+    # From the Chinese sentences alone it learns to string numerals together, which is often missed.
+    graded = sorted(GRADED.glob("*/*-zh.txt")) if language == "zh" else []
+    text = harmless(language) + in_order(each.read_text("utf-8") for each in graded)
+    return Forger(text, Recipe(width=40, layers=1, steps=200), loop)

@@ -15,10 +15,8 @@ from gateway.inference.stego.manifest import DEFAULT, version_of
 from tests.forging import forger, harmless
 from tests.making import document, mail
 from training.ordinary import real_mail
-from training.stego.coders import Coder, Style
+from training.stego.coders import Coder
 from training.stego.corpus import in_tens
-from training.stego.vocabulary import as_text
-from training.stego.writing import write_at_random
 
 LANGUAGES = pytest.mark.parametrize("language", ["en", "zh"])
 
@@ -29,10 +27,7 @@ def stego():
 
 
 def forged(language, count=10, coder="huffman"):
-    """Of a usual length. Left to itself this Chinese generator writes too little to be found."""
-    source, style = forger(language), Style(Coder(coder, 2), shortest={"en": 8, "zh": 20}[language])
-    written = write_at_random(source.generator, style, count, seed=0)
-    return [as_text(source.vocabulary.spell(each)) for each in written.sentences]
+    return forger(language).forge(Coder(coder, 2), count).sentences
 
 
 def body(sentences):

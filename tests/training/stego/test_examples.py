@@ -12,7 +12,7 @@ from training.stego.vocabulary import Vocabulary, tokens_of
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_covers_and_stego_text_match_in_form_vocabulary_and_length(language):
     covers, forged = (
-        forger(language).covers(harmless(language)),
+        forger(language).covers(forger(language).text),
         forger(language).forge(Coder("huffman", 3), 60),
     )
     words = [set(Vocabulary.of(map(tokens_of, side)).tokens) for side in (covers, forged.sentences)]
