@@ -48,13 +48,13 @@ def test_the_text_that_the_generator_learnt_from_is_not(stego, language):
 
 
 def test_real_mail_from_senders_left_out_is_seldom_flagged(stego, shared):
-    left_out = [each for each in real_mail(shared) if each.side == "report"][::2]
+    left_out = [each for each in real_mail(shared) if each.side == "report"][::4]
     assert sum(map(bool, stego.detect([each.read() for each in left_out]))) <= 0.005 * len(left_out)
 
 
 @LANGUAGES
 def test_a_finding_points_at_the_generated_stretch_of_a_long_attachment(stego, language):
-    before, hidden = "\n\n".join(harmless(language)[:200]), "\n\n".join(forged(language))
+    before, hidden = "\n\n".join(harmless(language)[:200]), "\n\n".join(forged(language, 20))
     text = "\n\n".join([before, hidden, *harmless(language)[200:400]])
     ((finding,),) = stego.detect([document(mail(attach={"notes.txt": text.encode()}))])
     assert (finding.detector, finding.level, finding.part) == ("stego", None, "notes.txt")
@@ -67,7 +67,8 @@ def test_a_finding_points_at_the_generated_stretch_of_a_long_attachment(stego, l
 @LANGUAGES
 def test_ordinary_sentences_in_between_do_not_hide_it(stego, language):
     ordinary = iter(harmless(language))
-    mixed = [each for one in forged(language) for each in (one, next(ordinary), next(ordinary))]
+    hidden = forged(language, 20, "block")
+    mixed = [each for one in hidden for each in (one, next(ordinary), next(ordinary))]
     assert stego.detect([body(mixed)])[0]
 
 

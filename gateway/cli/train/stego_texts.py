@@ -1,5 +1,6 @@
 """Reads what a stego model is trained on: ordinary messages, and perhaps known stego text."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,7 +40,7 @@ def read_texts(paths: Sequence[Path], reading: Reading, *, lines: bool) -> Texts
 
 
 def _add_rows(path: Path, texts: Texts) -> None:
-    for number, line in enumerate(text_of(path).split("\n"), start=1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", text_of(path)), start=1):
         if not line.strip():
             continue
         try:
