@@ -15,7 +15,7 @@ demo-levels: .venv/train.installed
 	$(BIN)/outgate scan examples/levels/new --config build/demo; test $$? -le 1
 
 test: .venv/dev.installed
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --durations 15
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
@@ -37,6 +37,9 @@ benchmarks: .venv/benchmarks.installed
 	$(BIN)/python -m benchmarks.flow_circles $(DATA)
 	$(BIN)/python -m benchmarks.flow_addresses $(DATA)
 	$(BIN)/python -m benchmarks.flow_paper
+	$(BIN)/python -m benchmarks.stego $(DATA)
+	$(BIN)/python -m benchmarks.stego_sets $(DATA)
+	$(BIN)/python -m benchmarks.ganma $(DATA)
 
 scorer: .venv/dev.installed
 	$(BIN)/python -m training.rules $(DATA)

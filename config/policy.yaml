@@ -86,6 +86,9 @@ detectors:
   hidden:                  # payloads among the characters, and invisible text
     enabled: true
     level:                 # by default the one above the mildest
+  stego:                   # sentences that a generator wrote, to carry hidden data
+    enabled: true
+    threshold: 0.5
   flows:                   # recipients who do not belong; it sees most after `outgate train flows`
     enabled: true
     threshold: 0.5

@@ -264,11 +264,17 @@ def _needs(policy: Policy, deployment: Deployment) -> Needs:
     stored = frozenset(
         (kind, version)
         for kind in NOUNS
-        if kind != "stego" and getattr(policy.detectors, kind).enabled
+        if getattr(policy.detectors, kind).enabled
         if (version := ModelStore(deployment.state, kind).in_use())
     )
     is_sifted = rules.enabled and rules.first_stage and rules.method == "scorer"
-    return Needs(rules.enabled, is_sifted, rules.vectors if rules.enabled else None, stored)
+    return Needs(
+        rules.enabled,
+        is_sifted,
+        policy.detectors.stego.enabled,
+        rules.vectors if rules.enabled else None,
+        stored,
+    )
 
 
 async def _prepare(deployment: Deployment, needs: Needs) -> Models:

@@ -24,6 +24,7 @@ class Needs:
 
     encoder: bool
     first_stage: bool
+    stego: bool
     word_vectors: Path | None
     stored: frozenset[tuple[Kind, str]]
     """The version in use of each kind of model that the organisation has trained."""
@@ -37,6 +38,8 @@ class Models:
     levels: LevelFolder | None = None
     plain_encoder: ModelFolder | None = None
     """As published, for a level model: the scorer's changes from release to release."""
+    stego: tuple[Path, str] | None = None
+    """Its folder, which may be the shipped one, and its version."""
     flows: StoredModel | None = None
     first_stage: str | None = None
     """Its version."""
@@ -48,6 +51,7 @@ class Models:
             "first-stage": self.first_stage,
             "vectors": self.word_vectors and self.word_vectors.name,
             "levels": self.levels and self.levels.version,
+            "stego": self.stego and self.stego[1],
             "flows": self.flows and self.flows.version,
         }
         return {name: version for name, version in named.items() if version}

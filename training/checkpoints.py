@@ -1,15 +1,20 @@
 """Finished work, kept so that an interrupted run need not do it again. Nothing is pickled."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import orjson
+from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
+from gateway.errors import OutgateError
+from gateway.inference.store import ModelStore
 from gateway.private import make_private_folder, write_private
 
 Arrays = dict[str, NDArray[Any]]
@@ -39,6 +44,20 @@ class Checkpoints:
 
     def _path(self, key: str) -> Path:
         return self.folder / f"{key}.safetensors"
+
+
+@contextmanager
+def unfinished(store: ModelStore) -> Iterator[Checkpoints]:
+    """They are drawn from the secrets too, so they go as soon as a run has finished."""
+    make_private_folder(store.folder)
+    try:
+        lock = FileLock(store.folder / ".training.lock", mode=0o600).acquire(timeout=0)
+    except Timeout:
+        raise OutgateError(f"Another training is running in {store.folder}. Wait for it.") from None
+    with lock:
+        checkpoints = Checkpoints(store.folder / ".unfinished")
+        yield checkpoints
+        shutil.rmtree(checkpoints.folder)
 
 
 def key_of(name: str, *inputs: object) -> str:

@@ -26,7 +26,7 @@ from gateway.cli import (
     worker,
 )
 from gateway.cli.options import USAGE_ERROR
-from gateway.cli.train import flows, levels
+from gateway.cli.train import flows, levels, stego
 from gateway.errors import OutgateError, unexpected
 
 app = typer.Typer(
@@ -57,7 +57,14 @@ for command in (
 train = typer.Typer(help="Train a model on your own documents or mail.", no_args_is_help=True)
 train.command()(levels.levels)
 train.command()(flows.flows)
+train.command()(stego.stego)
 app.add_typer(train, name="train")
+drills = typer.Typer(
+    help="Hide a payload in generated text, to drill your own gateway.", no_args_is_help=True
+)
+drills.command()(stego.embed)
+drills.command()(stego.extract)
+app.add_typer(drills, name="stego")
 app.add_typer(register.app, name="register")
 app.add_typer(holds.app, name="holds")
 app.add_typer(audit.app, name="audit")

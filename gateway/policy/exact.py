@@ -84,7 +84,7 @@ BUILT_IN_RULES = frozenset(
     (
         *(kind for group in get_args(Kind) for kind in get_args(group)),
         *("document", "records", "own-marking", "sensitivity-label"),
-        *("odd-recipient", "lookalike-domain", "private-address"),
+        *("odd-recipient", "lookalike-domain", "private-address", "generated"),
         *(channel.value for channel in Channel),
     )
 )

@@ -133,6 +133,7 @@ class Detectors(Settings):
     rules: RuleSettings = RuleSettings()
     levels: ModelSettings = ModelSettings()
     hidden: HiddenSettings = HiddenSettings()
+    stego: ModelSettings = ModelSettings()
     flows: ModelSettings = ModelSettings()
 
 

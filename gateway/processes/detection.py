@@ -20,6 +20,7 @@ from gateway.document import Document
 from gateway.inference.encoded import Encoded
 from gateway.inference.folder import FIRST_STAGE, ModelFolder, encoder_folder
 from gateway.inference.levels.store import LevelStore
+from gateway.inference.stego.manifest import DEFAULT, version_of
 from gateway.inference.store import ModelStore
 from gateway.inference.weights import require_weights, sha256_of
 from gateway.message import Envelope
@@ -56,20 +57,23 @@ def prepare(deployment: Deployment, needs: Needs) -> Models:
     }
     for stored in filter(None, (levels, *others.values())):
         stored.verify()
+    stego = others["stego"].path if "stego" in others else DEFAULT
     models = Models(
         provider,
         encoder_folder(precision, weights) if needs.encoder else None,
         converted(needs.word_vectors) if needs.word_vectors else None,
         levels,
         encoder_folder(precision, weights, None) if levels and levels.needs_encoder else None,
+        stego=(stego, version_of(stego)) if needs.stego else None,
         flows=others.get("flows"),
         first_stage=sha256_of(FIRST_STAGE)[:8] if needs.first_stage else None,
     )
     # One that cannot be loaded must not replace one that can.
     if levels:
         _levels(models)
-    if models.flows:
-        _flows(Snapshot.of(Policy(), (), models, Exact()))
+    trial = Snapshot.of(Policy(), (), models, Exact())
+    _flows(trial)
+    _stego(trial)
     return models
 
 
@@ -149,6 +153,8 @@ def _of_whole_documents(snapshot: Snapshot) -> list[Detector]:
         detectors.append(OwnTerms(exact.terms, exact.allowed))
     if settings.hidden.enabled:
         detectors.append(Hidden(settings.hidden.level or levels[1]))
+    if stego := _stego(snapshot):
+        detectors.append(stego)
     return detectors
 
 
@@ -156,6 +162,17 @@ def _of_whole_documents(snapshot: Snapshot) -> list[Detector]:
 def _registered(snapshot: Snapshot) -> Registered | None:
     edition, settings = snapshot.exact.registered, snapshot.policy.detectors.registered
     return Registered(edition, settings.boilerplate, snapshot.exact.allowed) if edition else None
+
+
+def _stego(snapshot: Snapshot) -> Detector | None:
+    """On the CPU, where it takes a millisecond."""
+    settings, model = snapshot.policy.detectors.stego, snapshot.models.stego
+    if not (settings.enabled and model):
+        return None
+    from gateway.detectors.stego.detector import Stego
+    from gateway.inference.providers import CPU
+
+    return Stego(model[0], CPU, min(settings.threshold, LOWEST_SCORE_KEPT))
 
 
 @lru_cache(maxsize=2)

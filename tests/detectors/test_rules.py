@@ -149,7 +149,7 @@ def test_a_vector_file_gives_the_published_method_its_words(tmp_path):
     (verdict,) = json_lines(outgate("scan", tmp_path / "note.txt", "--json", "--config", tmp_path))
     assert (verdict["action"], set(verdict["versions"]["models"])) == (
         "flag",
-        {"encoder", "vectors"},
+        {"encoder", "vectors", "stego"},
     )
 
 

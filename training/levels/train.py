@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,17 +9,14 @@ from typing import Any
 
 import numpy as np
 import orjson
-from filelock import FileLock, Timeout
 
 from gateway.detectors.levels.detector import GATE
-from gateway.errors import OutgateError
 from gateway.inference import weights
 from gateway.inference.levels.manifest import Manifest, Member
 from gateway.inference.levels.store import LevelFolder, LevelStore
 from gateway.inference.store import MANIFEST, REPORT
 from gateway.policy.loading import Configuration
-from gateway.private import make_private_folder
-from training.checkpoints import Checkpoints
+from training.checkpoints import unfinished
 from training.levels.corpus import Corpus, Labelled, Sample, corpus_of, everyday_mail, stretches
 from training.levels.evaluate import BASELINE, TRAINED_ON, digest_of
 from training.levels.learner import Fitted, Learner
@@ -60,7 +56,7 @@ def train_levels(
         documents = [*documents, *(each for each in ordinary if stretches(each.document))]
     corpus = corpus_of(documents, configuration.policy.levels)
     store = LevelStore(configuration.deployment.state)
-    with _checkpoints(store) as checkpoints:
+    with unfinished(store) as checkpoints:
         workshop = Workshop.of(configuration.deployment, checkpoints, options.seed)
         texts = [*options.plain_text, *(text for each in corpus.samples for text in each.texts)]
         pretrained = Pretrained(texts, workshop.loop, options.vector_file, options.segmented_text)
@@ -136,20 +132,6 @@ def train_levels(
         (staged / MANIFEST).write_text(manifest.model_dump_json(indent=2), "utf-8")
         (staged / REPORT).write_text(render(account), "utf-8")
         return Trained(store.open(store.publish(staged)), account)
-
-
-@contextmanager
-def _checkpoints(store: LevelStore) -> Iterator[Checkpoints]:
-    """They are drawn from the secrets too, so they go as soon as a run has finished."""
-    make_private_folder(store.folder)
-    try:
-        lock = FileLock(store.folder / ".training.lock", mode=0o600).acquire(timeout=0)
-    except Timeout:
-        raise OutgateError(f"Another training is running in {store.folder}. Wait for it.") from None
-    with lock:
-        checkpoints = Checkpoints(store.folder / ".unfinished")
-        yield checkpoints
-        shutil.rmtree(checkpoints.folder)
 
 
 def _export(staged: Path, models: dict[str, Fitted], corpus: Corpus) -> None:

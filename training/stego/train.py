@@ -1,14 +1,12 @@
 """From an organisation's mail to a stego model in its store."""
 
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
-from filelock import FileLock, Timeout
 
 from export.generator import export_generator
 from gateway.errors import OutgateError
@@ -17,8 +15,7 @@ from gateway.inference.stego.judge import Judge
 from gateway.inference.stego.manifest import DEFAULT
 from gateway.inference.store import ModelStore, StoredModel
 from gateway.policy.deployment import Deployment
-from gateway.private import make_private_folder
-from training.checkpoints import Checkpoints
+from training.checkpoints import unfinished
 from training.loop import Loop
 from training.stego.calibration import evidence_of, line_for, write_manifest
 from training.stego.coders import Coder
@@ -60,7 +57,7 @@ def train_stego(
             f'Chinese or English, and rows with the label "stego" must be {_FEWEST_KNOWN} or more.'
         )
     on_gpu = deployment.device != "cpu" and torch.cuda.is_available()
-    with _unfinished(store) as checkpoints:
+    with unfinished(store) as checkpoints:
         device = torch.device("cuda" if on_gpu else "cpu")
         plan = Plan(Loop(checkpoints, device, options.seed), options.effort)
         staged = checkpoints.folder / "staged"
@@ -136,16 +133,3 @@ def _strangers(corpus: Corpus, plan: Plan) -> dict[str, list[Message]]:
         ]
         for language, forger in forgers.items()
     }
-
-
-@contextmanager
-def _unfinished(store: ModelStore) -> Iterator[Checkpoints]:
-    """They hold the mail's words, so they go as soon as a run has finished."""
-    make_private_folder(store.folder)
-    try:
-        lock = FileLock(store.folder / ".training.lock", mode=0o600).acquire(timeout=0)
-    except Timeout:
-        raise OutgateError(f"{store.folder} is being trained already. Wait for that run.") from None
-    with lock:
-        yield Checkpoints(store.folder / ".unfinished")
-        shutil.rmtree(store.folder / ".unfinished")

@@ -40,7 +40,7 @@ class Stego:
             (start, end),
             detector="stego",
             rule="generated",
-            level=None,  # type: ignore[arg-type, unused-ignore]
+            level=None,
             score=round(score, 3),
             why=f"{len(suspect)} of {run.stop - run.first} sentences in a row read as if a text "
             "generator chose their words, which is a way to hide data",
