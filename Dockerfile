@@ -17,10 +17,11 @@ RUN --mount=from=wheel,source=/dist,target=/dist \
     && rm -r /var/lib/apt/lists \
     && pip install --no-cache-dir -c /dist/constraints.txt "$(echo /dist/*.whl)[ocr]" \
     && useradd --uid 10001 --create-home outgate \
-    && install -d -o outgate /config
+    && install -d -o outgate /config /state
 ENV OUTGATE_CONFIG=/config OUTGATE_CACHE=/opt/outgate-cache
-# The encoder is built into the image, which then needs no network.
-RUN env -u OUTGATE_CONFIG HF_HOME=/tmp/hub outgate check && rm -rf /tmp/hub && chmod -R a+rX $OUTGATE_CACHE
+# The encoders are built into the image, which then needs no network.
+RUN env -u OUTGATE_CONFIG HF_HOME=/tmp/hub outgate models fetch \
+    && rm -rf /tmp/hub && chmod -R a+rX $OUTGATE_CACHE
 VOLUME /config
 HEALTHCHECK --start-period=2m --timeout=10s CMD ["outgate", "health"]
 ENTRYPOINT ["outgate"]
@@ -30,7 +31,7 @@ CMD ["worker"]
 FROM runtime AS cuda
 RUN --mount=from=wheel,source=/dist,target=/dist \
     pip install --no-cache-dir -c /dist/constraints.txt "$(echo /dist/*.whl)[gpu]" \
-    && HF_HOME=/tmp/hub python -c "from gateway.inference.folder import encoder_folder as f; f('fp16')" \
+    && env -u OUTGATE_CONFIG HF_HOME=/tmp/hub outgate models fetch --gpu \
     && rm -rf /tmp/hub && chmod -R a+rX $OUTGATE_CACHE
 ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
 USER 10001

@@ -4,7 +4,7 @@ name: outgate
 x-outgate: &outgate
   image: outgate
   build: {context: ., target: cpu}
-  volumes: ["config:/config"]
+  volumes: ["./deploy/compose:/config:ro", "state:/state"]
   secrets: [database-password]
   init: true
   read_only: true
@@ -50,17 +50,15 @@ services:
       test: [CMD, pg_isready, -h, 127.0.0.1, -U, outgate]
       interval: 5s
 
-  # Adds the rulebook and the keys the first time, and keeps whatever is there.
+  # Makes the keys the first time.
   init:
     <<: *outgate
     command: [init]
-    volumes: &with-policy ["config:/config", "./deploy/policy.yaml:/config/policy.yaml:ro"]
 
   worker:
     <<: *outgate
     command: [worker]
     restart: unless-stopped
-    volumes: *with-policy
     deploy: {replicas: 2}
     depends_on:
       init: {condition: service_completed_successfully}
@@ -70,7 +68,6 @@ services:
     <<: *outgate
     command: [serve]
     restart: unless-stopped
-    volumes: *with-policy
     secrets: [database-password, console.pem]
     networks: [inside, edge]
     ports: ["127.0.0.1:8080:8080", "127.0.0.1:8891:8891", "127.0.0.1:1344:1344"]
@@ -88,4 +85,4 @@ secrets:
   database-password: {file: deploy/secrets/database-password}
   console.pem: {file: deploy/secrets/console.pem}
 
-volumes: {config: {}, kafka: {}, postgres: {}}
+volumes: {state: {}, kafka: {}, postgres: {}}

@@ -51,6 +51,9 @@ def main() -> None:
             replace(each.message, id=scanned[each.message.source]["id"]) for each in samples
         ]
         streamed = _stream(folder, messages)
+        for verdict in scanned.values():
+            for finding in verdict["findings"] if verdict["action"] == "allow" else ():
+                finding["excerpt"] = ""  # As on the topic.
         same = sum(streamed[source] == verdict for source, verdict in scanned.items())
         print(f"identical verdicts: {same:,} of {len(samples):,}")
 
@@ -106,7 +109,7 @@ def _stream(folder: Path, messages: list[Message]) -> Verdicts:
             worker.terminate()
     keys = Keyring.load(folder / "state")
     for verdict in decisions.records:
-        for finding in verdict["findings"]:
+        for finding in verdict["findings"] if verdict["action"] != "allow" else ():
             finding["excerpt"] = keys.unseal(finding["excerpt"], verdict["id"]).decode()
     return {verdict["source"]: verdict for verdict in decisions.records}
 

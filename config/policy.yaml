@@ -100,7 +100,7 @@ limits:
   members: 10000           # attachments and files in archives
   depth: 16                # of nesting
   characters: 60000000
-  sentences: 30000         # scored by the rules and the level model
+  sentences: 30000         # read by the models; exact evidence has no such limit
   pictures: 300            # distinct ones, for OCR; a scanned page is one
   megapixels: 120          # of one picture
   read_seconds: 60

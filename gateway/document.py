@@ -188,10 +188,10 @@ class Document:
     def sentence_count(self) -> int:
         return sum(len(part.sentences) for part in self.parts)
 
-    def slices(self, size: int) -> Iterator["Document"]:
+    def slices(self, size: int, overlap: int = 1) -> Iterator["Document"]:
         """Every sentence, in order, in documents of at most `size` sentences.
 
-        A part that goes on in the next slice repeats a sentence, so that neighbours always meet.
+        A part that goes on in the next slice repeats `overlap` sentences, so that neighbours meet.
         """
         cuts: list[Part] = []
         room = size
@@ -205,7 +205,8 @@ class Document:
                 if not room:
                     yield Document(tuple(cuts))
                     cuts, room = [], size
-                    first -= first < len(part.sentences)
+                    if first < len(part.sentences):
+                        first = max(0, first - overlap)
         if cuts:
             yield Document(tuple(cuts))
 

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import hashlib
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from typing import Protocol, Self, TypeVar
@@ -39,6 +39,7 @@ Result = TypeVar("Result")
 
 SLICE = 32
 """Sentences. It is also TextRank's window, so it must be the same on every device."""
+_RUN, _RUN_OVERLAP = 512, 32
 _GPU_BATCH = 2048
 _CHARACTERS_A_SENTENCE = 5000
 """Searching this much text costs about as much as encoding one sentence."""
@@ -122,8 +123,8 @@ class Inspector:
         """Never raises: whatever goes wrong becomes a gap."""
         snapshot = snapshot or self.snapshot
         try:
-            document = await self._readers.read(message, snapshot.policy.limits)
-            return await self._judge(message, document, snapshot)
+            async with self._readers.reading(message, snapshot.policy.limits) as document:
+                return await self._judge(message, document, snapshot)
         except Exception as error:
             log.error("inspection failed", id=message.id, error=type(error).__name__)
             return unread(message, Reason.FAILED, type(error).__name__, snapshot)
@@ -154,16 +155,15 @@ class Inspector:
         whole = [((document, message.envelope), cost)]
         affordable, model = _within_sentence_limit(document, snapshot), snapshot.models.levels
         stretches = stretches_in(affordable) if model else ()
-        (exact, exact_gaps), (scored, scored_gaps), (graded, graded_gaps) = await asyncio.gather(
+        to_grade = ((each, len(each.part.sentences)) for each in stretches)
+        results = await asyncio.gather(
             self._run(detection.detect_in_whole, message, whole, snapshot),
             self._run(detection.detect_in_slices, message, _slices(affordable, snapshot), snapshot),
-            self._run(
-                detection.grade,
-                message,
-                ((each, len(each.part.sentences)) for each in stretches),
-                snapshot,
-            ),
+            self._run(detection.detect_generated, message, _runs(affordable, snapshot), snapshot),
+            self._run(detection.grade, message, to_grade, snapshot),
         )
+        (exact, _), (scored, _), (generated, _), (graded, graded_gaps) = results
+        scored += generated
         for each in graded:
             scored += [each.score, *each.findings]
         scored += [each for each in exact if isinstance(each, Score)]
@@ -173,7 +173,7 @@ class Inspector:
             for finding in sorted(scored, key=lambda finding: finding.score)
             if isinstance(finding, Finding)
         }
-        gaps = [*document.gaps, *affordable.gaps, *exact_gaps, *scored_gaps, *graded_gaps]
+        gaps = [*document.gaps, *affordable.gaps, *(gap for _, its in results for gap in its)]
         # Text that was not read is not known to be public.
         unknown = gaps and not any(each.findings for each in graded) and (graded_gaps or not graded)
         scores = scores_by_level(graded, model.manifest.labels) if model and not unknown else None
@@ -222,6 +222,13 @@ class Inspector:
             raise CallFailedError(failure.reason, f"The rules could not be compiled: {failure}")
         for group, encoded in zip(groups, results, strict=True):
             self._encoded |= {text: encoded[[row]] for row, text in enumerate(group)}
+
+
+async def verdict_on(judge: Judge, message: Message, gap: Gap | None) -> Verdict:
+    """`gap` is for a message whose content could not be had."""
+    if gap:
+        return unread(message, gap.reason, gap.detail, judge.snapshot)
+    return await judge.inspect(message)
 
 
 def unread(message: Message, reason: Reason, detail: str, snapshot: Snapshot) -> Verdict:
@@ -292,9 +299,16 @@ def _slices(document: Document, snapshot: Snapshot) -> Iterable[tuple[Document, 
     )
 
 
+def _runs(document: Document, snapshot: Snapshot) -> Iterator[tuple[tuple[Document, int], int]]:
+    """For the stego model: long slices, each with the number of the message's other sentences."""
+    total = document.sentence_count
+    for each in document.slices(_RUN, _RUN_OVERLAP) if snapshot.models.stego else ():
+        yield (each, total - each.sentence_count), 1 + each.sentence_count * SLICE // _RUN
+
+
 def _within_sentence_limit(document: Document, snapshot: Snapshot) -> Document:
     """The parts that the models can afford, and a gap for each other one."""
-    if not (snapshot.rules or snapshot.models.levels):
+    if not (snapshot.rules or snapshot.models.levels or snapshot.models.stego):
         return Document()
     limits = snapshot.policy.limits
     parts, gaps = [], []

@@ -134,3 +134,8 @@ class Verdict:
             **({"exceptions": self.exceptions} if self.exceptions else {}),
             "versions": asdict(self.versions),
         }
+
+
+def chosen_in(verdict: Mapping[str, Any]) -> str:
+    """`Verdict.chosen`, of one that is JSON."""
+    return str(verdict.get("would", verdict["action"]))

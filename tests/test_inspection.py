@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from gateway.audit.records import sealed
 from gateway.errors import OutgateError
 from gateway.inspection import Inspector
 from gateway.policy.loading import load_configuration
@@ -20,7 +21,7 @@ def running(folder, **policy):
 async def test_ordinary_mail_is_allowed(gateway):
     verdict = await gateway.inspect(mail("The parcel left today and should reach you on Monday."))
     assert (verdict.action, verdict.level, verdict.findings) == (Action.ALLOW, "public", ())
-    assert set(verdict.versions.models) == {"encoder"}
+    assert set(verdict.versions.models) == {"encoder", "first-stage", "stego"}
 
 
 async def test_encrypted_attachment_is_held(gateway):
@@ -35,6 +36,7 @@ async def test_a_stamp_deep_in_an_attachment_blocks_outside_and_passes_inside(ga
     inside = await gateway.inspect(mail(attach=attach, to=["wu@example.com"]))
     assert (outside.action, inside.action, inside.level) == (Action.BLOCK, Action.ALLOW, "core")
     assert outside.findings[0].part == "plan.zip/terms.docx#header1"
+    assert sealed(inside, keys=None)["findings"][0]["excerpt"] == ""
 
 
 async def test_a_finding_names_the_page(gateway):

@@ -1,6 +1,7 @@
 import json
 
 from gateway.audit.records import policy_record
+from gateway.keys import Keyring
 from gateway.policy.loading import load_configuration
 from tests.making import FLOOR_PRICE, NO_RULES, STAMPED, configure, file, following
 
@@ -12,7 +13,7 @@ async def test_a_saved_policy_takes_effect_and_is_audited(tmp_path):
     async with following(configure(tmp_path, detectors=NO_RULES)) as (inspector, audited):
         before = await inspector.inspect(file(STAMPED))
         (tmp_path / "policy.yaml").write_text(MONITOR)
-        record = policy_record(await audited())
+        record = policy_record(await audited(), Keyring.load(tmp_path / "state"))
         after = await inspector.inspect(file(STAMPED))
     assert (before.action, after.action, after.chosen) == ("block", "allow", "block")
     assert record["changes"] == [{"setting": "mode", "from": "enforce", "to": "monitor"}]

@@ -12,7 +12,7 @@ import pytest
 from examples.broker import event_for
 from gateway.audit import searching
 from gateway.keys import Keyring
-from tests.making import EXAMPLES, GRADED, OUTGATE, configure, file, mail, outgate, program
+from tests.making import EXAMPLES, GRADED, OUTGATE, ROOT, configure, file, mail, outgate, program
 from tests.servers import PASSWORD, Outgate, open_store, postfix_before, postgresql, until
 
 PAPER = GRADED / "core" / "alloy-trial-results.txt"
@@ -58,6 +58,13 @@ def test_a_hold_outlives_a_rotation_a_backup_and_a_move_to_another_host(tmp_path
     back = configure(tmp_path / "back")
     (back / "state" / "keys.json").unlink()
     assert "chain is whole" in outgate("restore", tmp_path / "again.tar", "--config", back).stdout
+
+
+def test_a_backup_of_format_1_is_restored_whole(tmp_path):
+    result = outgate("restore", ROOT / "tests/stored/backup-1.tar.gz", "--config", tmp_path)
+    assert "chain is whole" in result.stdout
+    with contextlib.closing(open_store(tmp_path)) as store:
+        assert b"private words" in searching.copy_of(store, searching.decision(store, 1))
 
 
 def test_a_file_that_is_no_backup_is_refused(tmp_path):

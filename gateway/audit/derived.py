@@ -7,6 +7,7 @@ from typing import Any
 
 from gateway.audit.records import Record
 from gateway.text.excerpts import printable
+from gateway.verdict import chosen_in
 
 
 class ReviewKind(StrEnum):
@@ -24,10 +25,6 @@ _HASH = re.compile(r"\b([0-9a-f]{16})[0-9a-f]{48}\b")
 HOLDS = (ReviewKind.MAIL, ReviewKind.UPLOAD, ReviewKind.EVENT)
 
 
-def chosen_in(record: Record) -> str:
-    return str(record.get("would", record["action"]))
-
-
 def decision_row(record: Record) -> dict[str, Any]:
     findings, gaps = record["findings"], record["gaps"]
     first = findings[0] if findings else {"detector": "", "rule": ""}
@@ -42,7 +39,6 @@ def decision_row(record: Record) -> dict[str, Any]:
     ]
     return {
         "time": datetime.fromisoformat(record["time"]).timestamp(),
-        "reference": printable(record["id"]),
         "action": printable(chosen_in(record)),
         "level": printable(record["level"]),
         "channel": printable(record.get("channel") or record.get("kind") or "").lower(),
@@ -67,3 +63,9 @@ def review_kind(record: Record) -> ReviewKind | None:
     if record.get("relay"):
         return ReviewKind.MAIL
     return ReviewKind.UPLOAD if record.get("retry_key") else ReviewKind.EVENT
+
+
+def review_row(record: Record) -> dict[str, str | None]:
+    """The columns of a review that never change."""
+    named = {name: record.get(name) and printable(record[name]) for name in ("relay", "retry_key")}
+    return named | {"kind": review_kind(record)}

@@ -9,9 +9,9 @@ from importlib.metadata import version
 
 import orjson
 
-from gateway.audit.derived import chosen_in
 from gateway.audit.records import Record
 from gateway.text.excerpts import printable
+from gateway.verdict import chosen_in
 
 _COLUMNS = (
     *("number", "time", "type", "id", "action", "would", "outcome", "level", "channel", "sender"),

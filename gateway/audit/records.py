@@ -47,7 +47,9 @@ class Entry:
 
 
 def sealed(verdict: Verdict, keys: Keyring) -> Record:
-    """The verdict as it goes on a topic."""
+    """The verdict as it goes on a topic. Nothing of an allowed message's content is kept."""
+    if verdict.chosen is Action.ALLOW:
+        return verdict.to_json(lambda _: "")
     return verdict.to_json(lambda excerpt: keys.seal(excerpt.encode(), verdict.id))
 
 
@@ -63,8 +65,6 @@ def decision_entry(
 
 def _decision_record(verdict: Verdict, message: Message, keys: Keyring) -> Record:
     record = sealed(verdict, keys) | _stamp("decision", verdict.id)
-    if verdict.chosen is Action.ALLOW:  # Nothing of an allowed message's content is kept.
-        record["findings"] = [finding | {"excerpt": ""} for finding in record["findings"]]
     content, recipients = message.content, message.envelope.recipients
     was_read = bool(content) or not verdict.gaps
     attachments = verdict.attachments

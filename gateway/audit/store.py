@@ -15,7 +15,7 @@ from sqlalchemy import Connection, Table, insert, select
 from gateway.audit import tables
 from gateway.audit.chain import Chain, Head
 from gateway.audit.database import migrate, open_database, transaction
-from gateway.audit.derived import HOLDS, decision_row, review_kind
+from gateway.audit.derived import HOLDS, decision_row, review_kind, review_row
 from gateway.audit.records import Entry, action_record
 from gateway.keys import Keyring
 from gateway.policy.deployment import Deployment
@@ -23,7 +23,7 @@ from gateway.private import make_private_folder
 from gateway.text.excerpts import printable
 
 FOLDER = "audit"
-_SAME_EVENT = ("type", "id", "sha256", "sender", "recipients", "destination")
+_SAME_EVENT = ("type", "id", "sha256", "sender", "recipients", "destination", "outcome", "attempt")
 _AT_ONCE = 500
 
 
@@ -156,13 +156,11 @@ class Writing:
         if kind := review_kind(record):
             yield (
                 tables.reviews,
-                {
+                review_row(record)
+                | {
                     "number": number,
-                    "kind": kind,
                     "state": "open",
                     "due": now + 3600 * self._settings.hold_hours if kind in HOLDS else None,
-                    "relay": record.get("relay") and printable(record["relay"]),
-                    "retry_key": record.get("retry_key") and printable(record["retry_key"]),
                     "is_claimed": False,
                     **dict.fromkeys(("told_sender", "told_reviewers", "told_webhook"), ""),
                 },

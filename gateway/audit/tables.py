@@ -47,7 +47,6 @@ decisions = Table(
     metadata,
     _number(),
     Column("time", Double, nullable=False, index=True),
-    Column("reference", Text, nullable=False),
     Column("action", Text, nullable=False),
     Column("level", Text, nullable=False),
     Column("channel", Text, nullable=False),

@@ -9,7 +9,7 @@ import orjson
 from sqlalchemy import RowMapping, select
 
 from gateway.audit.chain import Head
-from gateway.audit.derived import decision_row, review_kind
+from gateway.audit.derived import decision_row, review_kind, review_row
 from gateway.audit.reviews import State
 from gateway.audit.store import Store
 from gateway.audit.tables import decisions, policies, records, reviews
@@ -41,7 +41,8 @@ class _Walk:
         self._result = Verified()
         self._unexplained: set[int] = set()
         self._texts: dict[str, int] = {}
-        self._reviewed: set[int] = set()
+        self._reviewed: dict[int, dict[str, str | None]] = {}
+        self._used: set[int] = set()
 
     def run(self) -> Verified:
         head = self._head
@@ -92,7 +93,9 @@ class _Walk:
             record = orjson.loads(row["body"])
             if row["type"] == "decision":
                 expected = decision_row(record) | {"number": number}
-                self._reviewed |= {number} if review_kind(record) else set()
+                if review_kind(record):
+                    self._reviewed[number] = review_row(record)
+                self._used.add(record.get("approval", 0))
             elif row["type"] == "action" and record["event"] == "erased":
                 self._unexplained -= set(record["numbers"])
             elif "text_sha256" in record:
@@ -103,16 +106,19 @@ class _Walk:
     def _check_reviews(self) -> None:
         """An agent acts on a review's state, so that must be the last one that was recorded."""
         steps = records.c.subject == reviews.c.number
-        query = select(reviews.c.number, reviews.c.state, records.c.body).outerjoin(records, steps)
-        states: dict[int, tuple[str, str]] = {}
+        query = select(reviews, records.c.body).outerjoin(records, steps).order_by(records.c.number)
+        recorded: dict[int, str] = dict.fromkeys(self._reviewed, State.OPEN)
+        states: dict[int, str] = {}
         with self._store.reading() as connection:
-            for number, state, body in connection.execute(query.order_by(records.c.number)):
-                step = _event_in(body)
-                recorded = step if step in list(State) else states.get(number, ("", "open"))[1]
-                states[number] = state, recorded
-        for number in sorted(self._reviewed):
-            state, recorded = states.get(number, ("", "open"))
-            if state != recorded and (state, recorded) != (State.USED, State.APPROVED):
+            for row in connection.execute(query).mappings():
+                number, step = row["number"], _event_in(row["body"])
+                if number in self._reviewed and self._reviewed[number].items() <= row.items():
+                    states[number] = row["state"]
+                    recorded[number] = step if step in list(State) else recorded[number]
+        for number, state in recorded.items():
+            # An edge uses an approval up before its decision is in the chain.
+            allowed = {state, State.USED} if state == State.APPROVED else {state}
+            if states.get(number) not in ({State.USED} if number in self._used else allowed):
                 self._fault(f"The review of record {number} was changed or removed.")
 
     def _check_the_rest(self) -> None:

@@ -37,7 +37,7 @@ def decisions(
 
     def unsealed(excerpt: str, verdict_id: str) -> str:
         try:
-            return keys.unseal(excerpt, verdict_id).decode()
+            return excerpt and keys.unseal(excerpt, verdict_id).decode()
         except OutgateError as error:
             return f"(not shown: {error})"
 

@@ -11,7 +11,7 @@ import fsspec
 import orjson
 
 from gateway.cli.batch import documents_of
-from gateway.cli.sources import find_sources
+from gateway.cli.sources import find_sources, is_clutter
 from gateway.document import Document, Part, Role
 from gateway.errors import OutgateError
 from gateway.policy.loading import Configuration
@@ -20,7 +20,6 @@ from gateway.text.excerpts import printable
 from gateway.text.normalise import normalise
 from gateway.text.sentences import sentence_text, split_sentences
 
-_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 _USUAL_NAMES = {
     **dict.fromkeys(("核心商密", "核心商业秘密", "核心"), "core"),
     **dict.fromkeys(("普通商密", "普通商业秘密", "普通"), "ordinary"),
@@ -65,7 +64,7 @@ class Reading:
         return read
 
     def _from_folders(self, data: Path) -> list[tuple[str, str, Document]]:
-        entries = [each for each in sorted(data.iterdir()) if not _is_clutter(each.name)]
+        entries = [each for each in sorted(data.iterdir()) if not _is_hidden(each.name)]
         folders = [each for each in entries if each.is_dir()]
         if not folders:
             raise OutgateError(f"{data} has no subfolders. It must be {_FORM}.")
@@ -140,12 +139,11 @@ def plain_sentences(paths: Iterable[Path]) -> list[str]:
 
 
 def _is_meant(found: Path, given: Path) -> bool:
-    return not any(map(_is_clutter, found.relative_to(given).parts))
+    return not any(map(_is_hidden, found.relative_to(given).parts))
 
 
-def _is_clutter(name: str) -> bool:
-    """What file managers and Office leave beside people's documents."""
-    return name.startswith((".", "~$")) or name.lower() in _CLUTTER
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or is_clutter(name)
 
 
 def _name(path: str) -> str:

@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -81,6 +81,22 @@ def rollback(kind: Kind = Kind.LEVELS, config: Config = None) -> None:
         if version
         else f"No {store.noun} of yours is in use now."
     )
+
+
+@app.command()
+def fetch(
+    gpu: Annotated[bool, typer.Option("--gpu", help="Those for a GPU, too.")] = False,
+    config: Config = None,
+) -> None:
+    """Build every encoder that a later setting may need, for an image or a closed network."""
+    from gateway.inference.folder import ADAPTER, Precision, encoder_folder
+    from gateway.policy.loading import load_configuration
+
+    weights = load_configuration(config).deployment.models.encoder
+    precisions: list[Precision] = ["int8", "fp16"] if gpu else ["int8"]
+    for precision in precisions:
+        for adapter in (ADAPTER, None):
+            print(encoder_folder(precision, weights, adapter).path)
 
 
 def _stores(config: Path | None) -> dict[Kind, ModelStore]:

@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from gateway.text.excerpts import printable
+from gateway.verdict import chosen_in
 
 Json = Mapping[str, Any]
 
@@ -60,12 +61,8 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def chosen(verdict: Json) -> str:
-    return str(verdict.get("would", verdict["action"]))
-
-
 def action_cell(verdict: Json) -> Text:
-    action = chosen(verdict)
+    action = chosen_in(verdict)
     monitored = action != verdict["action"]
     return Text(f"allow (would {action})" if monitored else action, _COLOURS[action])
 
@@ -103,7 +100,7 @@ class VerdictReport:
         self._rows: list[Json] = []
 
     def add(self, verdict: Json) -> None:
-        self._counts[chosen(verdict)] += 1
+        self._counts[chosen_in(verdict)] += 1
         if self._as_json:
             print_json(verdict)
         elif _has_evidence(verdict) or self._counts.total() <= _ALWAYS_LISTED:

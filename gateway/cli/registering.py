@@ -1,7 +1,6 @@
 """Reading what is to be registered, changing the register, and saying what was done."""
 
 import asyncio
-import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
@@ -13,7 +12,7 @@ import typer
 from gateway.cli import output
 from gateway.cli.batch import documents_of
 from gateway.cli.options import required_keys
-from gateway.cli.sources import Source, find_sources
+from gateway.cli.sources import Source, find_sources, is_clutter
 from gateway.detectors.registered.documents import Prints
 from gateway.detectors.registered.fingerprints import every_gram
 from gateway.detectors.registered.hashing import Hasher
@@ -31,7 +30,6 @@ from gateway.text.values.search import masked
 Made = TypeVar("Made")
 
 INCOMPLETE = 1
-_CLUTTER = re.compile(r"Thumbs\.db|desktop\.ini|\.DS_Store|(?:~\$|\._|\.~lock\.).*", re.IGNORECASE)
 _CONTENT = (Role.BODY, Role.COMMENT)
 """Page headers, properties and masters are the same in all that an organisation writes."""
 
@@ -134,7 +132,7 @@ class Registering:
             (each, path.absolute().parent)
             for path in paths
             for each in find_sources([path])
-            if not _CLUTTER.fullmatch(each.path.name)
+            if not is_clutter(each.path.name)
         ]
 
         async def read() -> dict[str, tuple[Entry, Made]]:

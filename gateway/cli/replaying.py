@@ -14,7 +14,7 @@ from gateway.errors import OutgateError
 from gateway.inspection import Inspector
 from gateway.policy.loading import Configuration
 from gateway.stream.events import Event
-from gateway.stream.intake import Intake, unparsed
+from gateway.stream.intake import Intake
 from gateway.text.excerpts import printable
 from gateway.verdict import Verdict
 
@@ -55,11 +55,9 @@ class Replay:
 
     async def _judge(self, recorded: Recorded) -> list[Verdict]:
         event = recorded.event
-        if isinstance(event, Event):
-            return [await intake.judge(event) for intake in self._intakes]
         if event.id is None:
             return []
-        return [await each.verdict_on(*unparsed(event.id, event.reason)) for each in self._intakes]
+        return [await intake.judge(event) for intake in self._intakes]
 
     def _note(self, recorded: Recorded, verdicts: list[Verdict]) -> None:
         event = recorded.event

@@ -40,7 +40,7 @@ def scan(
     from gateway.cli.batch import Loaded, over_sources
     from gateway.cli.output import VerdictReport
     from gateway.cli.sources import find_sources
-    from gateway.inspection import Inspector, unread
+    from gateway.inspection import Inspector, verdict_on
     from gateway.message import Envelope
     from gateway.policy.loading import load_configuration
     from gateway.stream.events import record_event
@@ -60,10 +60,7 @@ def scan(
         async with Inspector.running(configuration) as inspector:
 
             async def judge(loaded: Loaded) -> Verdict:
-                message, gap = loaded
-                if gap:
-                    return unread(message, gap.reason, gap.detail, inspector.snapshot)
-                return await inspector.inspect(message)
+                return await verdict_on(inspector, *loaded)
 
             limits = configuration.policy.limits
             results = over_sources(judge, sources, limits, envelope, quiet=as_json)

@@ -3,6 +3,7 @@
 import hashlib
 import mmap
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from gateway.reading.mail.headers import envelope_from_headers
 from gateway.reading.mail.mime import is_mail
 
 _HEAD = 2**18
+_CLUTTER = re.compile(r"Thumbs\.db|desktop\.ini|\.DS_Store|__MACOSX|(?:~\$|\._|\.~lock\.).*", re.I)
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,11 @@ class Source:
 def find_sources(paths: Sequence[Path]) -> list[Source]:
     walked: set[Path] = set()
     return [source for path in paths for source in _within(path, walked, named=True)]
+
+
+def is_clutter(name: str) -> bool:
+    """What file managers and Office leave beside people's documents."""
+    return bool(_CLUTTER.fullmatch(name))
 
 
 def _within(path: Path, walked: set[Path], *, named: bool) -> Iterator[Source]:

@@ -1,7 +1,8 @@
 """Slows the guessing of passwords."""
 
 import threading
-from collections import OrderedDict
+
+from cachetools import LRUCache
 
 _WINDOW_SECONDS = 900
 _MOST = {"pair": 5, "name": 25, "client": 25}
@@ -11,7 +12,7 @@ _REMEMBERED = 50_000
 
 class Throttle:
     def __init__(self) -> None:
-        self._attempts: OrderedDict[tuple[str, ...], list[float]] = OrderedDict()
+        self._attempts: LRUCache[tuple[str, ...], list[float]] = LRUCache(_REMEMBERED)
         self._lock = threading.Lock()
 
     def admits(self, name: str, client: str, now: float) -> bool:
@@ -25,9 +26,6 @@ class Throttle:
                 return False
             for key, times in recent.items():
                 self._attempts[key] = [*times, now]
-                self._attempts.move_to_end(key)
-            while len(self._attempts) > _REMEMBERED:
-                self._attempts.popitem(last=False)
             return True
 
     def succeeded(self, name: str, client: str, then: float) -> None:

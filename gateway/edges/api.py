@@ -18,14 +18,14 @@ from gateway.audit.database import StoreAwayError
 from gateway.audit.records import sealed
 from gateway.audit.store import Store
 from gateway.document import Gap
-from gateway.edges.gate import Gate, Outcome
+from gateway.edges.gate import Answer, Gate, Outcome, new_reference
 from gateway.edges.tokens import Scope, Tokens
 from gateway.policy.domains import is_internal_address
 from gateway.policy.serving import is_loopback
 from gateway.reading.limits import MEGABYTE
 from gateway.review.agent import Order, Report
 from gateway.stream.events import Event, parse_event
-from gateway.stream.intake import Intake
+from gateway.stream.intake import Intake, unparsed
 from gateway.verdict import Action, Finding, Versions
 
 _BEARER = HTTPBearer(auto_error=False, description="From `outgate tokens add`.")
@@ -99,14 +99,16 @@ def api(
                 if received.size > 1.4 * gate.policy.limits.message_mb * MEGABYTE + MEGABYTE:
                     raise HTTPException(413, "The event is past limits.message_mb.")
                 if received.has_no_room:
-                    raise HTTPException(503, "The gateway is busy.", _TRY_AGAIN)
+                    return _told(gate.without_room("http", unparsed(new_reference(), "")[0]))
             event = await asyncio.to_thread(lambda: parse_event(b"".join(received.chunks)))
         if not isinstance(event, Event):
             raise HTTPException(422, event.reason)
         with gate.receiving() as received:
             async with intake.loaded(event) as (message, gap):
                 message = replace(message, is_awaited=True)
-                answer = await gate.answer("http", message, received, gap=gap)
+                return _told(await gate.answer("http", message, received, gap=gap))
+
+    def _told(answer: Answer) -> Response:
         if answer.verdict is None or answer.outcome is Outcome.DEFERRED:
             raise HTTPException(503, "It could not be inspected or recorded.", _TRY_AGAIN)
         return _json(sealed(answer.verdict, store.keys))
@@ -177,7 +179,7 @@ async def _chunks(request: Request) -> AsyncIterator[bytes]:
 
 def _event_schema() -> dict[str, Any]:
     schema = Event.model_json_schema()
-    schema["properties"]["kind"] = schema.pop("$defs")["Kind"]
+    del schema["$defs"]
     for ours in ("expect", "content_sealed"):
         del schema["properties"][ours]
     return {"required": True, "content": {"application/json": {"schema": schema}}}

@@ -121,9 +121,7 @@ class Gate:
         """
         is_monitoring = self.is_monitoring
         if received.has_no_room or len(self._in_hand) >= self.settings.in_flight:
-            self.metrics.overloaded.labels(edge).inc()
-            log.warning("no room", edge=edge, id=message.id, passed_unread=is_monitoring)
-            return Answer(Outcome.PASSED if is_monitoring else Outcome.DEFERRED, message.id)
+            return self.without_room(edge, message)
         if received.is_too_large:
             message, gap = (
                 replace(message, content=b""),
@@ -134,6 +132,14 @@ class Gate:
         task.add_done_callback(self._in_hand.discard)
         await asyncio.wait([task], timeout=patience if is_monitoring else None)
         return task.result() if task.done() else Answer(Outcome.PASSED, message.id)
+
+    def without_room(self, edge: str, message: Message) -> Answer:
+        self.metrics.overloaded.labels(edge).inc()
+        log.warning("no room", edge=edge, id=message.id, passed_unread=self.is_monitoring)
+        if not self.is_monitoring:
+            return Answer(Outcome.DEFERRED, message.id)
+        verdict = unread(message, Reason.UNAVAILABLE, "the gateway is busy", self.judge.snapshot)
+        return Answer(Outcome.PASSED, message.id, verdict)
 
     async def drain(self, seconds: float) -> None:
         if self._in_hand:
@@ -174,8 +180,10 @@ class Gate:
         elif outcome is Outcome.HELD and verdict.fingerprint and not message.envelope.relay:
             facts["retry_key"] = key = self._retry_key(message, verdict)
             earlier = await self._recorder.earlier_attempt(key)
+            if not earlier or earlier.state is State.APPROVED:
+                facts["attempt"] = new_reference()  # An API's client may use one id again.
             if earlier and earlier.state is State.APPROVED:
-                facts["approved_as"] = earlier.record["id"]
+                facts |= {"approved_as": earlier.record["id"], "approval": earlier.number}
                 outcome, verdict = Outcome.PASSED, replace(verdict, chosen=Action.ALLOW)
             elif earlier:
                 facts["repeats"] = reference = earlier.record["id"]

@@ -85,7 +85,7 @@ def _build(folder: ModelFolder, graph: Path, weights: Path, adapter: Path | None
 def _verify(path: Path) -> None:
     try:
         checksums = orjson.loads((path / "manifest.json").read_bytes())["checksums"]
-        whole = all(published.sha256_of(path / name) == sha for name, sha in checksums.items())
+        whole = not published.first_unlike(path, checksums)
     except (OSError, ValueError, KeyError):
         whole = False
     if not whole:

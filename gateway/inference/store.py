@@ -45,9 +45,8 @@ class StoredModel:
         """The folder is named by its manifest's hash, and the manifest has the other files'."""
         if not weights.sha256_of(self.path / MANIFEST).startswith(self.version):
             raise damaged(self.path / MANIFEST)
-        for name, checksum in self.read_manifest()["checksums"].items():
-            if not (self.path / name).is_file() or weights.sha256_of(self.path / name) != checksum:
-                raise damaged(self.path / name)
+        if unlike := weights.first_unlike(self.path, self.read_manifest()["checksums"]):
+            raise damaged(unlike)
 
 
 class ModelStore:
@@ -108,7 +107,10 @@ class ModelStore:
     def _history(self) -> list[str]:
         path = self.folder / _POINTER
         try:
-            return [str(version) for version in orjson.loads(path.read_bytes())["history"]]
+            pointer = orjson.loads(path.read_bytes())
+            if pointer["format"] > _POINTER_FORMAT:
+                raise OutgateError(f"{path} was written by a newer Outgate. Upgrade this one.")
+            return [str(version) for version in pointer["history"]]
         except FileNotFoundError:
             return []
         except OSError as error:

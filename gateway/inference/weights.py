@@ -1,6 +1,7 @@
 """The encoder's published files: from the model hub once, or from a folder, and always checked."""
 
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 
 import structlog
@@ -24,6 +25,12 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def first_unlike(folder: Path, checksums: Mapping[str, str]) -> Path | None:
+    """The first file that is missing, or has another checksum."""
+    files = ((folder / name, checksum) for name, checksum in checksums.items())
+    return next((path for path, sha in files if not path.is_file() or sha256_of(path) != sha), None)
+
+
 def require_weights(folder: Path) -> None:
     missing = [name for name in CHECKSUMS if not (folder / name).is_file()]
     if missing:
@@ -37,12 +44,11 @@ def verified_weights(folder: Path | None) -> Path:
     """The folder that holds the published files. With none given, they are downloaded."""
     folder = folder or _download()
     require_weights(folder)
-    for name, checksum in CHECKSUMS.items():
-        if sha256_of(folder / name) != checksum:
-            raise OutgateError(
-                f"{folder / name} does not have the published checksum: it is damaged, or from "
-                f"another model. Delete it, and fetch {_WHERE_TO_GET} again."
-            )
+    if unlike := first_unlike(folder, CHECKSUMS):
+        raise OutgateError(
+            f"{unlike} does not have the published checksum: it is damaged, or from "
+            f"another model. Delete it, and fetch {_WHERE_TO_GET} again."
+        )
     return folder
 
 

@@ -9,8 +9,8 @@ from filelock import FileLock
 
 from gateway.errors import OutgateError
 from gateway.inference.encoded import Vectors
-from gateway.inference.folder import cache_folder
 from gateway.inference.weights import sha256_of
+from gateway.private import make_private_folder
 from gateway.text.normalise import normalise
 
 
@@ -26,10 +26,10 @@ class WordVectors:
         return np.array(self._table[self._rows[word]])
 
 
-def converted(file: Path) -> Path:
-    """A folder in the cache, named by the file's hash, that processes can map and share."""
-    folder = cache_folder() / "word-vectors-1" / sha256_of(file)[:8]
-    folder.parent.mkdir(parents=True, exist_ok=True)
+def converted(file: Path, within: Path) -> Path:
+    """A folder, named by the file's hash, that processes can map. Backups leave it out."""
+    folder = within / ".word-vectors-1" / sha256_of(file)[:8]
+    make_private_folder(folder.parent)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
             words, table = _read(file)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from gateway.policy.schema import AnyCase
-from gateway.policy.serving import Audit, Notices, Serve
+from gateway.policy.serving import Audit, Notices, Serve, host_and_port
 from gateway.settings import Count, LocalPath, Name, Seconds, Settings, Several, beside_policy
 
 
@@ -20,9 +20,10 @@ def _blob_root(root: str, info: ValidationInfo) -> str:
 
 
 def broker_address(address: str) -> str:
-    if not re.fullmatch(r"(?:[\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}", address):
+    host_and_port(address)
+    if not address.rpartition(":")[0]:
         raise ValueError("it must be HOST:PORT")
-    return address
+    return address.strip()
 
 
 TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from gateway.detectors.flows.detector import Flows
     from gateway.detectors.levels.detector import Levels
     from gateway.detectors.rules.detector import Rules
+    from gateway.detectors.stego.detector import Stego
     from gateway.inference.encoder import Encoder
 
 
@@ -61,7 +62,7 @@ def prepare(deployment: Deployment, needs: Needs) -> Models:
     models = Models(
         provider,
         encoder_folder(precision, weights) if needs.encoder else None,
-        converted(needs.word_vectors) if needs.word_vectors else None,
+        converted(needs.word_vectors, deployment.state) if needs.word_vectors else None,
         levels,
         encoder_folder(precision, weights, None) if levels and levels.needs_encoder else None,
         stego=(stego, version_of(stego)) if needs.stego else None,
@@ -82,6 +83,7 @@ def load(snapshot: Snapshot) -> None:
     _of_whole_documents(snapshot)
     _registered(snapshot)
     _flows(snapshot)
+    _stego(snapshot)
     if snapshot.rules:
         _rules(snapshot)
     if snapshot.models.levels:
@@ -123,6 +125,14 @@ def detect_in_slices(snapshot: Snapshot, slices: list[Document]) -> list[list[Fi
     return _rules(snapshot).detect_and_score(slices)
 
 
+def detect_generated(
+    snapshot: Snapshot, runs: list[tuple[Document, int]]
+) -> list[list[Finding | Score]]:
+    stego, policy = _stego(snapshot), snapshot.policy
+    assert stego is not None
+    return [list(_with_scores(stego.find(*run), policy)) for run in runs]
+
+
 def grade(snapshot: Snapshot, stretches: list[Stretch]) -> list[list[Graded]]:
     threshold = snapshot.policy.detectors.levels.threshold
     return [_levels(snapshot.models).judge(stretch, threshold) for stretch in stretches]
@@ -153,8 +163,6 @@ def _of_whole_documents(snapshot: Snapshot) -> list[Detector]:
         detectors.append(OwnTerms(exact.terms, exact.allowed))
     if settings.hidden.enabled:
         detectors.append(Hidden(settings.hidden.level or levels[1]))
-    if stego := _stego(snapshot):
-        detectors.append(stego)
     return detectors
 
 
@@ -164,7 +172,8 @@ def _registered(snapshot: Snapshot) -> Registered | None:
     return Registered(edition, settings.boilerplate, snapshot.exact.allowed) if edition else None
 
 
-def _stego(snapshot: Snapshot) -> Detector | None:
+@lru_cache(maxsize=2)
+def _stego(snapshot: Snapshot) -> Stego | None:
     """On the CPU, where it takes a millisecond."""
     settings, model = snapshot.policy.detectors.stego, snapshot.models.stego
     if not (settings.enabled and model):

@@ -1,6 +1,8 @@
 """The reader processes. A parser that hangs or crashes costs one part a gap."""
 
 import asyncio
+import contextlib
+from collections.abc import AsyncIterator
 
 from gateway.document import Document, Gap, Reason
 from gateway.message import Message
@@ -10,8 +12,11 @@ from gateway.processes.ocr import Ocr
 from gateway.processes.reader import read_capped
 from gateway.reading.limits import MEGABYTE, Limits, OverLimitError
 from gateway.reading.pieces import Unread
+from gateway.room import Room
 
 _ATTEMPTS = 3
+_SMALL, _ROOM_FOR_LARGE = 500_000, 60_000_000
+"""In characters of text and bytes of pictures. A small document never waits for room."""
 
 
 class Readers:
@@ -21,11 +26,25 @@ class Readers:
         # A message that is awaited never queues behind a backlog. Idle pools start no process.
         self._pools = [Pool("gateway.reading.loop", count, trusted=False) for _ in range(2)]
         self._ocr = Ocr(processes.ocr or max(1, cores // 2))
+        self._room = Room(_ROOM_FOR_LARGE)
 
     async def read(self, message: Message, limits: Limits) -> Document:
-        if len(message.content) > limits.message_mb * MEGABYTE:
-            return Document(gaps=(too_large(message.name, limits),))
-        return await self._ocr.read(await self._parse(message, limits), limits.detect_seconds)
+        async with self.reading(message, limits) as document:
+            return document
+
+    @contextlib.asynccontextmanager
+    async def reading(self, message: Message, limits: Limits) -> AsyncIterator[Document]:
+        """A small archive can hold a large text, which counts against memory until the block ends.
+        One that finds no room is let go, and is read again when there is.
+        """
+        document: Document | None
+        document = await self._parse(message, limits)
+        size = _size_if_large(document)
+        if not self._room.fits(size):
+            document = None
+        async with self._room.taken(size):
+            document = document or await self._parse(message, limits)
+            yield await self._ocr.read(document, limits.detect_seconds)
 
     async def warm(self, *, for_awaited: bool) -> None:
         await self._pools[for_awaited].start()
@@ -35,6 +54,8 @@ class Readers:
 
     async def _parse(self, message: Message, limits: Limits) -> Document:
         """After a member has hung or killed its reader, the message is read again without it."""
+        if len(message.content) > limits.message_mb * MEGABYTE:
+            return Document(gaps=(too_large(message.name, limits),))
         fatal: dict[str, Unread] = {}
         while True:
             try:
@@ -46,6 +67,12 @@ class Readers:
                 if not error.doing or error.doing in fatal or len(fatal) + 1 == _ATTEMPTS:
                     return Document(gaps=(Gap.whole(message.name, unread.reason, unread.detail),))
                 fatal[error.doing] = unread
+
+
+def _size_if_large(document: Document) -> int:
+    size = sum(len(part.text) for part in document.parts)
+    size += sum(len(picture.jpeg) for picture in document.pictures)
+    return size if size > _SMALL else 0
 
 
 def too_large(name: str, limits: Limits) -> Gap:

@@ -2,12 +2,11 @@
 password or its session are left out. The rest are sorted by who wrote them.
 """
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote, unquote_to_bytes
-
-import orjson
 
 from gateway.document import Role
 from gateway.reading.charsets import decode_together, paired
@@ -60,19 +59,20 @@ def of_form(encoded: bytes, charset: str | None, room: int = _MOST_NESTED) -> Fi
         yield from leaves(key, value, room)
 
 
-def as_json(data: bytes | str) -> dict[str, Any] | list[Any] | None:
+def as_json(data: bytes | str) -> tuple[tuple[str, Any], ...] | list[Any] | None:
+    """An object is a tuple of its pairs: a dictionary would drop the first of two with one name."""
     try:
-        tree = orjson.loads(data)
-    except orjson.JSONDecodeError:
+        tree = json.loads(data, object_pairs_hook=tuple)
+    except ValueError:
         return None
-    return tree if isinstance(tree, dict | list) else None
+    return tree if isinstance(tree, tuple | list) else None
 
 
 def leaves(key: str, value: Any, room: int = _MOST_NESTED) -> Fields:
     """Sites put JSON and whole addresses inside a field. What a person pasted stays as it is."""
-    if isinstance(value, dict):
-        for name, inner in value.items():
-            yield from [(name, "")] if isinstance(inner, dict | list) else ()
+    if isinstance(value, tuple):
+        for name, inner in value:
+            yield from [(name, "")] if isinstance(inner, tuple | list) else ()
             yield from leaves(name, inner, room)
     elif isinstance(value, list):
         for inner in value:
@@ -90,7 +90,7 @@ def leaves(key: str, value: Any, room: int = _MOST_NESTED) -> Fields:
 
 def as_texts(fields: Iterable[tuple[str, str]], label: str, is_small: bool) -> Iterator[Piece]:
     """What a person wrote goes to every detector, and a program's values only to the exact ones."""
-    named = [(key, _words(key), value) for key, value in fields]
+    named = [(paired(key), _words(key), paired(value)) for key, value in fields]
     signs_in = is_small and any(_PASSWORD.search(name) for _, name, _ in named)
     titles, written, settings, bulk = [], [], [], []
     for key, name, value in named:

@@ -49,7 +49,7 @@ class Event(BaseModel):
 
     version: Literal[1, "1"] | None = None
     id: Annotated[str, Field(min_length=1, max_length=_LONGEST_ID)]
-    kind: Annotated[Kind, AnyCase]
+    kind: Annotated[Literal["mail", "file"], AnyCase]
     time: Text | None = None
     sender: Text | None = None
     recipients: Several[Text] = ()
@@ -79,8 +79,8 @@ class Event(BaseModel):
         envelope = Envelope(
             self.sender, self.recipients, self.destination, self.channel, self.client, self.queue_id
         )
-        name = self.name or self.kind.value
-        return Message(self.id, self.kind, name, self.source or name, envelope, content)
+        name = self.name or self.kind
+        return Message(self.id, Kind(self.kind), name, self.source or name, envelope, content)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ A request that is lost costs nothing: its edge stops waiting, and the sender tri
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
@@ -16,7 +17,7 @@ TAKING_SECONDS = 20
 
 
 class Request(BaseModel):
-    version: int = 1
+    version: Literal[1] = 1
     token: str
     """Names this attempt. An API's client may use one id twice."""
     deadline: float

@@ -9,13 +9,14 @@ from typing import TypeVar
 
 from gateway.document import Gap, Reason
 from gateway.errors import OutgateError
-from gateway.inspection import Judge, unread
+from gateway.inspection import Judge, verdict_on
 from gateway.keys import Keyring
 from gateway.message import Envelope, Kind, Message
 from gateway.policy.deployment import Blobs
 from gateway.reading.limits import MEGABYTE, OverLimitError
+from gateway.room import Room
 from gateway.stream.blobs import BlobStore, UnavailableError
-from gateway.stream.events import Event
+from gateway.stream.events import Event, Unparsable
 from gateway.verdict import Verdict
 
 Result = TypeVar("Result")
@@ -33,17 +34,14 @@ class Intake:
         # Threads of their own, so that a store that hangs stalls nothing else.
         self._fetchers = ThreadPoolExecutor(_FETCHERS)
         self._keys = keys
-        self._held = 0
-        self._released = asyncio.Condition()
+        # A small event can name a large blob, so the count of events does not bound memory.
+        self._room = Room(_BLOBS_IN_MEMORY)
 
-    async def judge(self, event: Event) -> Verdict:
+    async def judge(self, event: Event | Unparsable) -> Verdict:
+        if not isinstance(event, Event):
+            return await verdict_on(self._inspector, *unparsed(event.id or "", event.reason))
         async with self.loaded(event) as (message, gap):
-            return await self.verdict_on(message, gap)
-
-    async def verdict_on(self, message: Message, gap: Gap | None) -> Verdict:
-        if gap:
-            return unread(message, gap.reason, gap.detail, self._inspector.snapshot)
-        return await self._inspector.inspect(message)
+            return await verdict_on(self._inspector, message, gap)
 
     @contextlib.asynccontextmanager
     async def loaded(self, event: Event) -> AsyncIterator[tuple[Message, Gap | None]]:
@@ -77,7 +75,7 @@ class Intake:
             limits = self._inspector.snapshot.policy.limits
             if size > limits.message_mb * MEGABYTE:
                 raise OverLimitError(limits, "message_mb")
-            async with self._room_for(size):
+            async with self._room.taken(size):
                 yield await self._fetch(self._blobs.read, event.content_ref, size)
 
     async def _fetch(self, call: Callable[..., Result], *arguments: object) -> Result:
@@ -95,21 +93,6 @@ class Intake:
             return self._keys.unseal(token, event_id)
         except OutgateError as error:
             raise UnavailableError(f"the content cannot be unsealed: {error}") from None
-
-    @contextlib.asynccontextmanager
-    async def _room_for(self, size: int) -> AsyncIterator[None]:
-        """A small event can name a large blob, so the count of events does not bound memory."""
-        async with self._released:
-            await self._released.wait_for(
-                lambda: not self._held or self._held + size <= _BLOBS_IN_MEMORY
-            )
-            self._held += size
-        try:
-            yield
-        finally:
-            self._held -= size
-            async with self._released:
-                self._released.notify_all()
 
 
 def unparsed(event_id: str, reason: str) -> tuple[Message, Gap]:

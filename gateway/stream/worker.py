@@ -13,7 +13,7 @@ from faust.types import EventT
 from gateway.audit.records import Record, decision_entry, policy_record, sealed
 from gateway.document import Gap
 from gateway.errors import OutgateError
-from gateway.inspection import Inspector
+from gateway.inspection import Inspector, verdict_on
 from gateway.keys import Keyring
 from gateway.message import Message
 from gateway.policy.deployment import Stream
@@ -149,7 +149,7 @@ class _Worker:
     async def _decide(
         self, message: Message, gap: Gap | None, **facts: object
     ) -> list[tuple[str, Record]]:
-        verdict, keys = await self._intake.verdict_on(message, gap), self._keys
+        verdict, keys = await verdict_on(self._inspector, message, gap), self._keys
         if verdict.chosen is not Action.ALLOW:
             log.info("decided", id=verdict.id, action=verdict.chosen, enforced=verdict.enforced)
         keeps_copy = self._configuration.deployment.audit.copy_days > 0

@@ -75,6 +75,7 @@ def test_writers_in_many_threads_keep_one_chain(store):
         ("DELETE FROM records", "Records 1 to 5 are missing"),
         ("UPDATE decisions SET words = '' WHERE number = 2", "searched of record 2"),
         ("UPDATE reviews SET state = 'releasing' WHERE number = 2", "review of record 2"),
+        ("UPDATE reviews SET retry_key = 'mine' WHERE number = 2", "review of record 2"),
         ("DELETE FROM reviews WHERE number = 2", "review of record 2"),
         ("DELETE FROM decisions WHERE number = 2", "searched of record 2"),
         (
@@ -83,7 +84,7 @@ def test_writers_in_many_threads_keep_one_chain(store):
             "Record 6 was changed",
         ),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_tampering_is_found_and_later_writes_do_not_hide_it(store, statement, fault):
     fill(store)
@@ -235,6 +236,15 @@ def test_an_approval_is_used_by_one_of_many_retries_and_lapses(store):
             == 1
         )
     assert reviews.earlier_attempt(store, "b", 2 * DAY) is None
+
+
+def test_an_approval_that_is_put_back_after_its_use_is_found(store):
+    store.add([entry(store, "a", relay=None, retry_key="a")])
+    reviews.rule_on(store, [1], "release", ANN, "fine", 0)
+    store.add([entry(store, "b", "allow", approval=reviews.earlier_attempt(store, "a", 60).number)])
+    assert verify(store).faults == []
+    run(store, "UPDATE reviews SET state = 'approved'")
+    assert verify(store).faults == ["The review of record 1 was changed or removed."]
 
 
 def test_a_session_ends_with_time_and_with_a_new_password(store):

@@ -79,7 +79,7 @@ def test_a_folder_as_people_keep_it_gives_a_private_model_in_use_and_a_report(co
     for name, level in EXPECTED.items():
         assert verdicts[name]["level"] == verdicts[f"{name}-zh"]["level"] == level
     assert verdicts["lunch"]["level_scores"] == {"public": 1, "ordinary": 0, "core": 0}
-    assert verdicts["lunch"]["versions"]["models"] == {"levels": figures["version"]}
+    assert verdicts["lunch"]["versions"]["models"]["levels"] == figures["version"]
 
 
 @pytest.mark.parametrize("model", ["encoder", "cnn", "transformer", "elmo-cnn"])
@@ -149,7 +149,7 @@ def test_an_organisation_names_its_own_levels_and_evaluates_and_rolls_back(tmp_p
     outgate("models", "use", second, "--config", config)
     assert in_use() == [(first, False), (second, True)]
     outgate("models", "rollback", "--config", config)
-    assert scan(config)["board-paper"]["versions"]["models"] == {"levels": first}
+    assert scan(config)["board-paper"]["versions"]["models"]["levels"] == first
 
 
 def test_ordinary_mail_that_reads_like_the_secrets_is_learned_as_public(config, tmp_path):

@@ -16,7 +16,7 @@ STORED = ROOT / "tests" / "stored" / "levels-1"
 BOARD_PAPER = (NEW / "board-paper.txt").read_text()
 PRESS_RELEASE = (NEW / "press-release.txt").read_text()
 LOOSENED = (STORED / "manifest.json").read_text().replace('"likely": ', '"likely": 9')
-ALONE = NO_RULES | {"markings": {"enabled": False}}
+ALONE = NO_RULES | {"markings": {"enabled": False}, "stego": {"enabled": False}}
 
 
 def with_model(folder, edition=0, **policy):

@@ -161,3 +161,17 @@ def test_a_space_sets_a_stamp_apart_in_a_name(name):
 def test_a_stamp_over_secret_text_is_not_excused_by_a_footer_in_the_same_paragraph():
     body = "Bo,\n\nCONFIDENTIAL\nWe bid 41.\nThis mail is intended only for the addressee."
     assert markings(mail(body))
+
+
+@pytest.mark.parametrize(
+    ("below", "is_a_stamp"),
+    [
+        ("Date received: ________", False),
+        ("Do not write below this line", False),
+        ("Approved by: Li Wei", True),
+        ("The patrol leaves at six.", True),
+    ],
+)
+def test_the_empty_box_of_a_form_is_no_marking(below, is_a_stamp):
+    form = f"Parking permit\nName: ____\nCar: ____\nSigned: ____\n\nFOR OFFICIAL USE ONLY\n{below}"
+    assert bool(markings(file(form))) is is_a_stamp

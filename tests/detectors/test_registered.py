@@ -169,6 +169,8 @@ def test_a_shared_run_shares_a_fingerprint_even_where_stretches_meet(shift, seed
         (f"{RESIDENT.lower()}\t18,500.00", "身份证号, 月薪"),
         ("林小禾生于1990年3月7日", "姓名, 出生日期"),
         ("MARSH, Ann was born on June 1st, 1979.", "姓名, 出生日期"),
+        ("Ann Marsh, DOB 6/1/79", "姓名, 出生日期"),
+        ("Ann Marsh runs version 2.6.1.79", None),
         ("王伟的工资是¥23,750.50", "姓名, 月薪"),
         ("王伟明天来开会", None),
         ("王伟在北京", None),
@@ -213,8 +215,12 @@ def workbook():
         as_csv(STAFF).replace("1990-03-07", "07/03/1990").replace("13800138000", '="13800138000"'),
         as_csv(STAFF).replace("18500", '"18,500.00"').replace("13800138000", "+86 138-0013-8000"),
         workbook(),
+        *(
+            as_csv(STAFF).replace("1990-03-07", day)
+            for day in ("3/7/90", "7-Mar-90", "07.03.90", "32939", "3/7/1990 12:00:00 AM")
+        ),
     ],
-    ids=range(8),
+    ids=range(13),
 )
 def test_a_table_is_read_as_people_save_it(site, content):
     assert [(each["rows"], each["fields"]) for each in site.table(content)] == [(3, [*STAFF[0]])]

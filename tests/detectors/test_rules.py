@@ -153,15 +153,17 @@ def test_a_vector_file_gives_the_published_method_its_words(tmp_path):
     )
 
 
-def test_word2vec_files_are_read_and_pickles_are_not(tmp_path, monkeypatch):
-    monkeypatch.setenv("OUTGATE_CACHE", str(tmp_path))
+def test_word2vec_files_are_read_and_pickles_are_not(tmp_path):
     (tmp_path / "a.vec").write_text("1 2\n價格 1 2\n")
     (tmp_path / "a.bin").write_bytes("1 2\n價格 ".encode() + np.float32([1, 2]).tobytes())
     (tmp_path / "a.kv").write_bytes(b"\x80\x04\x95 a pickle\n")
     for name in ("a.vec", "a.bin"):
-        assert WordVectors(converted(tmp_path / name)).word_vector("价格").tolist() == [1, 2]
+        assert WordVectors(converted(tmp_path / name, tmp_path)).word_vector("价格").tolist() == [
+            1,
+            2,
+        ]
     with pytest.raises(OutgateError, match="not a file of word vectors"):
-        converted(tmp_path / "a.kv")
+        converted(tmp_path / "a.kv", tmp_path)
 
 
 def test_the_shipped_lines_belong_to_the_shipped_scorer_and_starter_rules():

@@ -78,9 +78,11 @@ def test_evidence_is_pooled_over_parts(stego):
     assert not any(stego.detect([Document((part,)) for part in parts]))
 
 
-def test_text_past_the_limit_on_sentences_is_still_judged(stego):
-    text = "\n\n".join(harmless("en")[:30] + forged("en"))
-    assert stego.detect([Document((Part.of("body", Role.BODY, text, most_sentences=5),))])[0]
+@pytest.mark.parametrize("before", [0, 500])
+async def test_the_gateway_flags_it_even_where_two_slices_meet(gateway, before):
+    filler = [f"Order {number} was sent to the customer on time." for number in range(before)]
+    verdict = await gateway.inspect(mail("\n\n".join([*filler, *forged("en", 20), *filler])))
+    assert (verdict.action, {each.detector for each in verdict.findings}) == ("flag", {"stego"})
 
 
 def test_one_sentence_counts_once_however_often_it_is_quoted(stego):

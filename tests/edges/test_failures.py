@@ -8,6 +8,7 @@ import httpx
 from examples.broker import event_for
 from tests.making import STAMPED, file, mail
 from tests.servers import (
+    PASSWORD,
     Outgate,
     free_port,
     postfix_before,
@@ -16,6 +17,10 @@ from tests.servers import (
     until,
     web_site,
 )
+
+
+def inspect(served, text):
+    return httpx.post(f"{served.url}/v1/inspect", content=event_for(file(text))[1], timeout=60)
 
 
 def test_in_monitor_mode_nothing_is_stopped_even_with_the_gateway_killed(tmp_path):
@@ -75,19 +80,36 @@ def test_overload_is_told_to_try_again_and_a_stop_finishes_what_is_in_hand(tmp_p
         Outgate(tmp_path, serve={"in_flight": 1}).start() as served,
         ThreadPoolExecutor() as threads,
     ):
-
-        def inspect(text):
-            return httpx.post(
-                f"{served.url}/v1/inspect", content=event_for(file(text))[1], timeout=60
-            )
-
-        slow = threads.submit(inspect, "DETECTOR-DAWDLES")
+        slow = threads.submit(inspect, served, "DETECTOR-DAWDLES")
         until(lambda: "outgate_in_flight 1.0" in httpx.get(f"{served.url}/metrics").text)
-        refused = inspect("hello")
+        refused = inspect(served, "hello")
         assert (refused.status_code, refused.headers["Retry-After"]) == (503, "30")
         served.processes["serve"].send_signal(signal.SIGTERM)
         assert slow.result().json()["action"] == "allow"
         assert served.processes["serve"].wait(60) == 0
+
+
+def test_in_monitor_mode_overload_lets_a_request_pass(tmp_path, faults):
+    with (
+        Outgate(tmp_path, mode="monitor", serve={"in_flight": 1}).start() as served,
+        ThreadPoolExecutor() as threads,
+    ):
+        threads.submit(inspect, served, "DETECTOR-DAWDLES")
+        until(lambda: "outgate_in_flight 1.0" in httpx.get(f"{served.url}/metrics").text)
+        verdict = inspect(served, STAMPED).json()
+        assert (verdict["action"], verdict["gaps"][0]["reason"]) == ("allow", "unavailable")
+
+
+def test_each_try_of_one_request_that_ends_otherwise_is_recorded(tmp_path):
+    with Outgate(tmp_path).start() as served:
+        account = ("ann", "--role", "reviewer", "--address", "ann@example.com")
+        served.command("accounts", "add", *account, input=PASSWORD)
+        held = inspect(served, "CONFIDENTIAL").json()
+        served.command("holds", "release", held["id"], "--reason", "fine", "--as", "ann")
+        actions = [inspect(served, "CONFIDENTIAL").json()["action"] for _ in range(2)]
+        assert actions == ["allow", "hold"]
+        assert [each.state for each in served.found("")] == ["open", None, "used"]
+        assert served.command("audit", "verify").returncode == 0
 
 
 def test_with_the_database_away_nothing_passes_unrecorded(tmp_path):

@@ -24,7 +24,6 @@ from training.stego.language_model import add_language_model, set_aside
 
 
 @pytest.mark.parametrize("trained", [True, False])
-@torch.no_grad()
 def test_the_exported_generator_is_exact_and_stays_close_to_the_trained_one(tmp_path, trained):
     torch.manual_seed(0)
     generator = forger("en").generator if trained else Generator(2500, 24, layers=1)
@@ -35,11 +34,13 @@ def test_the_exported_generator_is_exact_and_stays_close_to_the_trained_one(tmp_
         None,
     )
     for token in [0, *torch.randint(1, 900, (40,)).tolist()]:
-        by_torch, _ = exact(torch.tensor([[token]]), torch.tensor(state))
+        with torch.no_grad():
+            by_torch, _ = exact(torch.tensor([[token]]), torch.tensor(state))
+            hidden, rounded = generator.step(torch.tensor([token]), rounded)
+            trained_chances = generator.probabilities(hidden).numpy()
         weights, state = session.run(None, {"token": np.array([[token]]), "state": state})
-        hidden, rounded = generator.step(torch.tensor([token]), rounded)
         assert (weights == by_torch.numpy()).all()
-        assert np.abs(weights / CERTAIN - generator.probabilities(hidden).numpy()).sum() < 0.03
+        assert np.abs(weights / CERTAIN - trained_chances).sum() < 0.03
 
 
 def test_the_exported_generator_has_nothing_that_could_be_rounded(tmp_path):

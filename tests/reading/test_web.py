@@ -38,6 +38,8 @@ def multipart(**fields):
         (urlencode({"text": STAMPED}, encoding="gbk"), f"{FORM}; charset=GBK"),
         (urlencode({"text": STAMPED}, encoding="gbk"), FORM),
         (urlencode({"payload": json.dumps({"text": STAMPED})}), FORM),
+        (f'{{"text": {json.dumps(STAMPED)}, "text": "hi"}}',),
+        (json.dumps({"text": f"{STAMPED}\n\ud83d", "\ud83d": 1}),),
         (urlencode({STAMPED: ""}), FORM),
         (urlencode({"password": STAMPED}), FORM),
         (STAMPED, FORM),
@@ -61,7 +63,7 @@ def multipart(**fields):
             "content-encoding: gzip, zstd",
         ),
     ],
-    ids=range(23),
+    ids=range(25),
 )
 def test_what_a_body_holds_is_read(request_):
     found = read(*request_)

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from gateway.detectors.flows.addresses import is_within
 from gateway.errors import OutgateError
 from gateway.inference import weights
 from gateway.inference.flows.directory import domain_of
 from gateway.inference.flows.manifest import Manifest
 from gateway.inference.flows.model import FlowsModel
 from gateway.inference.store import MANIFEST, REPORT, ModelStore, StoredModel
+from gateway.policy.domains import is_within
 from gateway.private import make_private_folder
 from training.checkpoints import Checkpoints
 from training.flows import report

@@ -13,6 +13,7 @@ import rjieba
 import torch
 
 from gateway.inference.encoded import Vectors, unit
+from gateway.inference.folder import cache_folder
 from gateway.inference.levels.members import FIRST_WORD, rows_of, word_ids
 from gateway.inference.word_vectors import converted
 from gateway.text.terms import Cut, cut_words
@@ -75,7 +76,7 @@ class Pretrained:
         """CBOW vectors, unless a file of vectors was given."""
         if self._vector_file is None:
             return self._learned("word2vec")
-        folder = converted(self._vector_file)
+        folder = converted(self._vector_file, cache_folder())
         rows = orjson.loads((folder / "words.json").read_bytes())
         ours = (word for word in self._counts if word in rows)
         words = list(dict.fromkeys([*ours, *islice(sorted(rows, key=rows.get), _MOST_WORDS)]))

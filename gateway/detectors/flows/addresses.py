@@ -55,7 +55,3 @@ def with_parents(domain: str) -> Iterator[str]:
     while "." in domain:
         yield domain
         domain = domain.partition(".")[2]
-
-
-def is_within(domain: str, domains: frozenset[str]) -> bool:
-    return domain in domains or not domains.isdisjoint(with_parents(domain))

@@ -10,7 +10,6 @@ import numpy as np
 from gateway.detectors.flows.addresses import (
     canonical_address,
     distinct_recipients,
-    is_within,
     owner_of,
 )
 from gateway.detectors.flows.explaining import explain, meant_instead
@@ -19,6 +18,7 @@ from gateway.detectors.flows.own_name import Likeness, name_likeness
 from gateway.inference.flows.directory import domain_of
 from gateway.inference.flows.model import FlowsModel
 from gateway.message import Envelope
+from gateway.policy.domains import is_within
 from gateway.text.excerpts import LONGEST, printable
 from gateway.verdict import Finding
 

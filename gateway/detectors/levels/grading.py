@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gateway.detectors.rules.odds import probability
 from gateway.inference.encoded import Vectors
 from gateway.inference.levels.manifest import Scale
+from gateway.inference.scale import SURE_ODDS, probability
 
 NOT_GRADED = -20.0
 _HANDICAP_OF_A_RUN = 0.5
@@ -69,7 +69,7 @@ def score_of(odds: float, scale: Scale, part_size: float) -> float:
     """
     tenfolds = math.log10(max(1, part_size / scale.usual_size))
     spread = (scale.sure - scale.likely) * (1 + tenfolds)
-    score = probability(np.array(math.log(9) * (odds - scale.likely) / spread))
+    score = probability(np.array(SURE_ODDS * (odds - scale.likely) / spread))
     return round(min(float(score), _HIGHEST), 3)
 
 

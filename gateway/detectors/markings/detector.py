@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from gateway.detectors.markings.labels import labels_in
 from gateway.detectors.markings.wording import (
     ANY_LEVEL,
+    CLERKS_FIELD,
     DURATION,
     FOOTER_OPENING,
     HANDLING,
@@ -203,7 +204,9 @@ def _as_stamp(candidate: _Candidate) -> tuple[int, str] | None:
             return 0, "in brackets"
     if in_title and _is_field_of_title(candidate):
         return 0, f"in the {candidate.part.role}"
-    if _stands_alone(candidate) and not (_heads_legal_footer(candidate) or _is_listed(candidate)):
+    if _stands_alone(candidate) and not any(
+        is_other(candidate) for is_other in (_heads_legal_footer, _heads_clerks_box, _is_listed)
+    ):
         return 0, "standing alone"
     return None
 
@@ -288,6 +291,16 @@ def _lines_above(candidate: _Candidate) -> int:
 
 def _is_at_top(candidate: _Candidate) -> bool:
     return _lines_above(candidate) < _TOP_LINES
+
+
+def _heads_clerks_box(candidate: _Candidate) -> bool:
+    """On a form, "For official use only" marks the part that the applicant leaves empty."""
+    text = candidate.part.view.text
+    return (
+        text[candidate.start : candidate.end].lower().endswith("use only")
+        and not _is_at_top(candidate)
+        and bool(CLERKS_FIELD.match(text, candidate.end))
+    )
 
 
 def _heads_legal_footer(candidate: _Candidate) -> bool:

@@ -120,6 +120,14 @@ HANDLING = (
 )
 """Instructions that share a line with a stamp."""
 
+CLERKS_FIELD = re.compile(
+    r"\W{0,80}(?:(?:please )?do not write"
+    r"|(?:(?:date )?(?:received|approved|processed|checked)(?: by| on)?"
+    r"|(?:application|receipt|reference|case) (?:no\.?|number))[ :]*(?:_|\.{3}|[\t\n]|$))",
+    re.IGNORECASE,
+)
+"""With nothing filled in."""
+
 FOOTER_OPENING = re.compile(
     r"(?:notice:? )?(?:this|the (?:info|content)|if you|[本此该]|如果?[您你])", re.I
 )

@@ -1,5 +1,6 @@
 """A table's cell and a message's text, brought to the same spelling."""
 
+import datetime
 import re
 from collections.abc import Iterator
 
@@ -20,8 +21,14 @@ _DATE = re.compile(
     rf"|\b(?P<first>{_MONTH}) (?P<after>{_DAY})(?:st|nd|rd|th)?,? )(?P<last>{_YEAR}))(?![0-9])",
     re.IGNORECASE,
 )
+_SHORT_DATE = re.compile(
+    rf"(?<![0-9./-])({_DAY}(?:([-/.]){_DAY}\2|[ -]{_MONTH}[ -]))([0-9]{{2}})(?![./-]?[0-9])",
+    re.IGNORECASE,
+)
 _A_YEAR = re.compile(_YEAR)
-_AFTER_A_DATE = re.compile(r"[日号]?(?:[ T]0?0:00(?::00)?)?")
+_AFTER_A_DATE = re.compile(r"[日号]?(?:[ T](?:0?0:00(?::00)?|12:00(?::00)? ?[Aa][Mm]))?")
+_SERIAL_DAY = re.compile(r"[1-9][0-9]{4}")
+_DAY_ZERO = datetime.date(1899, 12, 30)
 _PHONE = re.compile(
     r"(?:\(?(?:\+|00)?86\)?[ -]?(?=1[3-9])|\+1[ .-]?)((?:[ ().-]{0,2}[0-9]){10,11})"
 )
@@ -31,13 +38,17 @@ LEADING = re.compile(r"[08](?<![0-9].)(?:(?<=8)6(?=1[3-9])|(?<=0)0*+(?:86(?=1[3-
 """A value may also start after this: a country code, or zeros that a spreadsheet drops."""
 
 
-def spellings(cell: str) -> list[str]:
-    """Those under which a normalised cell is indexed."""
+def spellings(cell: str, *, is_date: bool = False) -> list[str]:
+    """Those under which a normalised cell is indexed. `is_date` is what its heading says."""
+    if is_date and _SERIAL_DAY.fullmatch(cell):  # A spreadsheet's date that has lost its format.
+        return [cell, f"{_DAY_ZERO + datetime.timedelta(int(cell)):%Y%m%d}"]
     if cell.isdigit():
         phone = _PHONE.fullmatch(cell)
         return [phone[1] if phone else cell.lstrip("0")]
     if (date := _DATE.match(cell)) and _AFTER_A_DATE.fullmatch(cell, date.end()):
         return _readings(date)
+    if (date := _SHORT_DATE.match(cell)) and _AFTER_A_DATE.fullmatch(cell, date.end()):
+        return [date[0], *_in_either_century(date)]
     if phone := _PHONE.fullmatch(cell):
         return [phone[1]]
     if abroad := re.fullmatch(r"\+[0-9]{1,3}[ -]([0-9 ()-]{7,})", cell):
@@ -60,6 +71,13 @@ def dates_in(text: str) -> Iterator[tuple[Span, str]]:
         if date := _DATE.search(text, max(done, year.start() - 20), year.end() + 12):
             done = date.end()
             yield from ((date.span(), reading) for reading in _readings(date))
+    for date in _SHORT_DATE.finditer(text):
+        yield from ((date.span(), reading) for reading in _in_either_century(date))
+
+
+def _in_either_century(short: re.Match[str]) -> list[str]:
+    dates = (_DATE.match(f"{short[1]}{century}{short[3]}") for century in (19, 20))
+    return [reading for date in dates if date for reading in _readings(date)]
 
 
 def _readings(date: re.Match[str]) -> list[str]:

@@ -23,6 +23,7 @@ _DISTINCT_SHARE = 0.3
 
 _GIVEN_NAME = re.compile(r"(?:first|given|fore|f)name|first|名")
 _FAMILY_NAME = re.compile(r"(?:last|family|sur|l)name|last|姓氏?")
+_DATED = re.compile(r"date|birth|born|\bdob\b|日期|生日|出生|时间", re.IGNORECASE)
 _AREA = re.compile(
     r"(?:\w*(?:city|town|state|province|county|country|region|zip|post(?:al)?)(?:code)?"
     r"|\w*[省市区县]份?|国家|邮编|邮政编码)"
@@ -90,10 +91,11 @@ class RecordIndexer:
         return self.fields.index(field)
 
     def _add_cells(self, field: int, cells: Sequence[str]) -> None:
-        runs, rows = [], []
+        runs, rows, is_date = [], [], bool(_DATED.search(self.fields[field]))
         column = normalise("\n".join(" ".join(cell.split()) for cell in cells)).text.split("\n")
         for row, cell in enumerate(column, start=self.rows):
-            for run in {squeeze(each).encode()[:LONGEST] for each in spellings(cell)}:
+            spelled = spellings(cell, is_date=is_date)
+            for run in {squeeze(each).encode()[:LONGEST] for each in spelled}:
                 if len(run) >= SHORTEST:
                     runs.append(run)
                     rows.append(row)

@@ -30,8 +30,3 @@ def disclosure_odds(cosines: Vectors, facts: Vectors) -> Vectors:
     echo = _ECHO_SLOPE * np.maximum(cosines - _ECHO_FROM, 0) * np.minimum(doubt, _MOST_DOUBT)
     odds: Vectors = TOPIC_SLOPE * (cosines - TOPIC_CENTRE) - FACT_WEIGHT * doubt - echo
     return odds
-
-
-def probability(odds: Vectors) -> Vectors:
-    chance: Vectors = np.exp(-np.logaddexp(0, -odds))
-    return chance

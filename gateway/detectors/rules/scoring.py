@@ -1,6 +1,5 @@
 """Calibrated scores for encoded passages, with each rule's examples and counterexamples."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gateway.detectors.rules.compiled import CompiledRule
-from gateway.detectors.rules.odds import disclosure_odds, probability
+from gateway.detectors.rules.odds import disclosure_odds
 from gateway.inference.encoded import Encoded, Vectors
+from gateway.inference.scale import SURE_ODDS, probability
 
 _ALIKE = 0.7
 """Paraphrases lie above this. Different sentences on one subject seldom reach it."""
@@ -49,9 +49,7 @@ class Scoring:
     def odds_of(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
         """Those at which each rule reaches a score."""
         chances = scores.clip(1e-9, _HIGHEST)
-        return np.asarray(
-            self._likely + self._spread * np.log(chances / (1 - chances)) / math.log(9)
-        )
+        return np.asarray(self._likely + self._spread * np.log(chances / (1 - chances)) / SURE_ODDS)
 
     def __call__(
         self, passages: Encoded, handicap: float = 0, excused: Vectors | None = None
@@ -68,7 +66,7 @@ class Scoring:
         if excused is not None:
             counter = np.maximum(counter, excused)
 
-        calibrated = math.log(9) * (odds - self._likely) / self._spread
+        calibrated = SURE_ODDS * (odds - self._likely) / self._spread
         lifted = _ODDS_OF_AN_EXAMPLE * (example - _ALIKE) / (1 - _ALIKE)
         calibrated = np.where(example > _ALIKE, np.maximum(calibrated, lifted), calibrated)
         # The nearer of the two decides, and the example wins a tie.

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from gateway.detectors.rules.compiled import CompiledRule
 from gateway.detectors.rules.evidence import Passage
-from gateway.detectors.rules.odds import probability
 from gateway.detectors.rules.scoring import Scores, Scoring
 from gateway.detectors.rules.sifting import Sifter
 from gateway.detectors.rules.textrank import TextRank
 from gateway.inference.encoded import Encoded, Vectors
 from gateway.inference.encoder import Encoder
+from gateway.inference.scale import probability
 
 Window = Sequence[Passage]
 

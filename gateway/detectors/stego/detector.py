@@ -1,14 +1,17 @@
 """Finds sentences that a generator wrote, by the evidence of many together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
-from gateway.detectors.stego.pooling import score_of, strongest_run
-from gateway.document import Document, Part, Role
+import numpy as np
+
+from gateway.detectors.stego.pooling import strongest_run
+from gateway.document import Document, Part
+from gateway.inference.scale import score_of
 from gateway.inference.stego.judge import Judge
 from gateway.inference.stego.manifest import read_manifest
-from gateway.text.sentences import sentence_text, split_sentences
+from gateway.text.sentences import sentence_text
 from gateway.text.view import Span
 from gateway.verdict import Finding
 
@@ -20,22 +23,23 @@ class Stego:
         self._threshold = threshold
 
     def detect(self, documents: Sequence[Document]) -> list[list[Finding]]:
-        """At most one finding for each document, which must be whole."""
-        return [list(self._findings(document)) for document in documents]
+        return [self.find(document) for document in documents]
 
-    def _findings(self, document: Document) -> Iterator[Finding]:
+    def find(self, document: Document, elsewhere: int = 0) -> list[Finding]:
+        """At most one. `elsewhere` counts the message's sentences outside this slice."""
         sentences = distinct_sentences(document)
         odds = self._judge.odds(list(sentences))
-        run = strongest_run(odds)
-        score = score_of(run.evidence, self._manifest.likely, self._manifest.sure)
+        run = strongest_run(odds, elsewhere)
+        likely, sure = self._manifest.likely, self._manifest.sure
+        score = float(score_of(np.array(run.evidence), likely, sure))
         if score < self._threshold or run.first == run.stop:
-            return
+            return []
         places = list(sentences.values())
         suspect = [places[number] for number in range(run.first, run.stop) if odds[number] > 0]
         by_part = (list(of_part) for _, of_part in groupby(suspect, lambda place: place[0].name))
         most = max(by_part, key=len)
         (part, (start, _)), (_, (_, end)) = most[0], most[-1]
-        yield Finding.at(
+        finding = Finding.at(
             part,
             (start, end),
             detector="stego",
@@ -45,21 +49,13 @@ class Stego:
             why=f"{len(suspect)} of {run.stop - run.first} sentences in a row read as if a text "
             "generator chose their words, which is a way to hide data",
         )
+        return [finding]
 
 
 def distinct_sentences(document: Document) -> dict[str, tuple[Part, Span]]:
     """In order, each where it first stands. A quoted or HTML copy is no further evidence."""
     found: dict[str, tuple[Part, Span]] = {}
     for part in document.parts:
-        for span in _spans(part):
+        for span in part.sentences:
             found.setdefault(sentence_text(part.view.text, span), (part, span))
     return found
-
-
-def _spans(part: Part) -> Iterator[Span]:
-    """Reading stops cutting sentences at what the costly models can afford. This one goes on."""
-    yield from part.sentences
-    if part.role is not Role.ROUTING and part.sentences:
-        done = part.sentences[-1][1]
-        for start, end in split_sentences(part.view.text[done:]):
-            yield done + start, done + end

@@ -1,6 +1,7 @@
 """From the odds of each sentence to the evidence against a message."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,14 +22,16 @@ class Run:
     evidence: float
 
 
-def strongest_run(odds: Odds) -> Run:
+def strongest_run(odds: Odds, elsewhere: int = 0) -> Run:
     """The run that is likeliest to be a mixture in which a share π of the sentences is generated.
 
     A sentence of log-odds s adds log(1 − π + π·eˢ). So an ordinary one costs at most −log(1 − π),
     and padding does little. No sentence counts for more than _SUREST, so it takes several. A long
     document has more runs to be unlucky in, and gives up the logarithm of that.
     """
-    return max((_strongest_at(share, odds) for share in _SHARES), key=lambda run: run.evidence)
+    run = max((_strongest_at(share, odds) for share in _SHARES), key=lambda run: run.evidence)
+    chances = max(1, (len(odds) + elsewhere) / _USUAL_SENTENCES)
+    return replace(run, evidence=run.evidence - math.log(chances))
 
 
 def _strongest_at(share: float, odds: Odds) -> Run:
@@ -36,10 +39,4 @@ def _strongest_at(share: float, odds: Odds) -> Run:
     totals = np.concatenate([[0], np.cumsum(gains)])
     stop = int(np.argmax(totals - np.minimum.accumulate(totals)))
     first = int(np.argmin(totals[: stop + 1]))
-    chances = max(1, len(odds) / _USUAL_SENTENCES)
-    return Run(first, stop, float(totals[stop] - totals[first] - np.log(chances)))
-
-
-def score_of(evidence: float, likely: float, sure: float) -> float:
-    odds = np.log(9) * (evidence - likely) / (sure - likely)
-    return float(np.exp(-np.logaddexp(0, -odds)))
+    return Run(first, stop, float(totals[stop] - totals[first]))

@@ -17,8 +17,9 @@ from gateway.inference.flows.features import features
 from gateway.inference.flows.history import History
 from gateway.inference.flows.mailings import MOST_RECIPIENTS, Mailings
 from gateway.inference.flows.manifest import FORMAT, Manifest
-from gateway.inference.flows.scorer import Scorer, scores
+from gateway.inference.flows.scorer import Scorer
 from gateway.inference.flows.tally import Floats
+from gateway.inference.scale import score_of
 from gateway.inference.store import StoredModel, damaged
 
 ADDRESSES = "addresses.json"
@@ -59,7 +60,7 @@ class FlowsModel:
             return np.zeros(len(recipients), np.float32)
         log_odds = self.scorer.log_odds(self.knowledge.features(mailing))
         is_list = self.knowledge.is_list[mailing.recipients[:, 0]]
-        return np.where(is_list, 0, scores(log_odds, self.likely, self.sure))
+        return np.where(is_list, 0, score_of(log_odds.astype(float), self.likely, self.sure))
 
     def save(self, folder: Path) -> None:
         """All but the scale, which goes in the manifest."""

@@ -1,6 +1,5 @@
 """A small network from a recipient's features to the log-odds that it is a slip."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,9 +20,3 @@ class Scorer:
     def log_odds(self, features: Floats) -> Floats:
         hidden = np.clip(features, self.lowest, self.highest) @ self.weights + self.biases
         return np.asarray(np.maximum(hidden, 0) @ self.output + self.offset)
-
-
-def scores(log_odds: Floats, likely: float, sure: float) -> Floats:
-    """0.5 at `likely`, and 0.9 at `sure`."""
-    stretched = (log_odds.astype(float) - likely) / (sure - likely) * math.log(9)
-    return np.asarray(1 / (1 + np.exp(-np.clip(stretched, -30, 30))))

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from gateway.inference.store import MANIFEST, StoredModel, damaged
-from gateway.inference.weights import sha256_of
+from gateway.inference.weights import first_unlike, sha256_of
 
 FORMAT = 1
 DEFAULT = Path(__file__).with_name("default")
@@ -39,7 +39,6 @@ def read_manifest(folder: Path) -> Manifest:
         manifest = Manifest.model_validate(StoredModel(folder).read_manifest(FORMAT))
     except ValidationError:
         raise damaged(folder / MANIFEST) from None
-    for name, checksum in manifest.checksums.items():
-        if not (folder / name).is_file() or sha256_of(folder / name) != checksum:
-            raise damaged(folder / name)
+    if unlike := first_unlike(folder, manifest.checksums):
+        raise damaged(unlike)
     return manifest

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gateway.inference.flows.scorer import scores
+from gateway.inference.scale import score_of
 from tests.firm import BOARD, SUPPLIER, firm_log
 from training.flows.counting import DAY, count
 from training.flows.learning import scale
@@ -20,14 +20,14 @@ def traffic():
 def test_the_scale_puts_a_hundredth_of_mail_at_half_and_a_thousandth_at_nine_tenths():
     chance = np.random.default_rng(0)
     likely, sure = scale(chance.logistic(size=20_000), judged=1)
-    fresh = scores(chance.logistic(size=400_000), likely, sure)
+    fresh = score_of(chance.logistic(size=400_000), likely, sure)
     assert np.mean(fresh >= 0.5) == pytest.approx(0.01, rel=0.2)
     assert np.mean(fresh >= 0.9) == pytest.approx(0.001, rel=0.35)
 
 
 def test_a_log_with_nothing_odd_in_it_is_not_made_to_raise_alarms():
     peaks = np.random.default_rng(0).normal(-8, 1, 2000)
-    assert scores(peaks, *scale(peaks, judged=1)).max() < 0.5
+    assert score_of(peaks, *scale(peaks, judged=1)).max() < 0.5
 
 
 def test_counts_fade_with_age_and_know_who_was_in_company():

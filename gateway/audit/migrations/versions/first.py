@@ -23,7 +23,7 @@ def upgrade() -> None:
         "decisions",
         Column("time", Double, nullable=False, index=True),
         Column("has_evidence", Boolean, nullable=False),
-        *_texts("reference", "action", "level", "channel", "detector", "rule", "words"),
+        *_texts("action", "level", "channel", "detector", "rule", "words"),
     )
     _table(
         "reviews",

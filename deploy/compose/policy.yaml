@@ -2,6 +2,7 @@
 mode: monitor
 internal: [example.com]
 
+state: /state
 stream:
   broker: kafka:9092
 serve:
