@@ -41,6 +41,7 @@ SLICE = 32
 """Sentences. It is also TextRank's window, so it must be the same on every device."""
 _RUN, _RUN_OVERLAP = 512, 32
 _GPU_BATCH = 2048
+_TURN_SECONDS = 0.025
 _CHARACTERS_A_SENTENCE = 5000
 """Searching this much text costs about as much as encoding one sentence."""
 
@@ -73,6 +74,7 @@ class Inspector:
             detection.__name__,
             deployment.processes.detection or (1 if on_gpu else cores),
             _GPU_BATCH if on_gpu else SLICE,
+            None if on_gpu else _TURN_SECONDS,
         )
 
     @classmethod

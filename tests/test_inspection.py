@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import replace
 
 import pytest
 
@@ -52,12 +53,29 @@ async def test_a_verdict_does_not_depend_on_the_rest_of_the_batch(gateway):
     assert (await asyncio.gather(*map(gateway.inspect, crowd)))[-1] == alone
 
 
+def prices(count, unit):
+    lines = (f"If they push, we can drop to {at} a {unit} for them." for at in range(count))
+    return file("\n\n".join(lines))
+
+
 async def test_a_long_document_does_not_make_a_short_one_wait(gateway):
-    long = asyncio.create_task(gateway.inspect(file("\n\n".join(CHATTER))))
-    await asyncio.sleep(0.5)
+    long = asyncio.create_task(gateway.inspect(prices(400, "crate")))
+    await asyncio.sleep(0.3)
     await gateway.inspect(mail(FLOOR_PRICE))
     assert not long.done()
     assert (await long).gaps == ()
+
+
+async def test_awaited_mail_interrupts_a_slice_and_changes_no_verdict(gateway, tmp_path):
+    slow, quick = (replace(each, is_awaited=True) for each in (prices(30, "box"), mail("Hello.")))
+    async with running(tmp_path, processes={"detection": 1}) as inline:
+        await inline.warm(for_awaited=True)
+        long = asyncio.create_task(inline.inspect(slow))
+        await asyncio.sleep(0.05)
+        for _ in range(2):
+            await inline.inspect(quick)
+        assert not long.done()
+        assert (await long).findings == (await gateway.inspect(prices(30, "box"))).findings != ()
 
 
 @pytest.mark.usefixtures("faults")

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import onnxruntime
 from cachetools import LRUCache
 from tokenizers import Tokenizer
 
+from gateway import turns
 from gateway.inference.encoded import Encoded, Vectors, unit
 from gateway.inference.folder import FIRST_STAGE, ModelFolder
 from gateway.inference.providers import CPU, open_session
@@ -16,6 +17,10 @@ from gateway.inference.providers import CPU, open_session
 # Dynamic int8 takes its scales from the whole batch, so in a batch a sentence's vector would depend
 # on its neighbours. One sentence a call avoids that, and is no slower on a CPU.
 _BATCH = {"int8": 1, "fp16": 256}
+_ESTIMATES_AT_ONCE = 4
+"""The first stage is in fp32, where a batch changes only the last digit."""
+_WIDENED = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
+"""Every fp16 value, by its bits. Looking up is four times as quick as numpy's own conversion."""
 _REMEMBERED = 10_000
 """Sentences, by their hashes. Footers and quoted replies come again and again."""
 
@@ -41,14 +46,22 @@ class Encoder:
     def encode(self, sentences: Sequence[str]) -> Encoded:
         return self._recalled(self._encoded, self.encode_afresh, sentences)
 
+    def encode_in_turn(self, sentences: Sequence[str]) -> Encoded:
+        """Where someone may be waiting, it gives way between sentences."""
+        if turns.is_timed():
+            new = [each for each in sentences if self._encoded.get(_key_of(each)) is None]
+            for sentence in new[:-1]:
+                self.encode([sentence])
+                turns.give_way()
+        return self.encode(sentences)
+
     def encode_afresh(self, sentences: Sequence[str]) -> Encoded:
         return self._run(self._session, self._batch, sentences)
 
     def estimate(self, sentences: Sequence[str]) -> Encoded:
         """What `encode` would roughly give, with the scorer's adapter."""
-        return self._recalled(
-            self._estimated, lambda new: self._run(self._first_stage, 1, new), sentences
-        )
+        work = partial(self._run, self._first_stage, _ESTIMATES_AT_ONCE)
+        return self._recalled(self._estimated, work, sentences)
 
     def word_vector(self, word: str) -> Vectors:
         """A static vector: the mean of the word's token embeddings."""
@@ -64,7 +77,7 @@ class Encoder:
         token_vectors = np.zeros((*shape, self.width), np.float32)
         mask = np.zeros(shape, np.float32)
         for row, ids in enumerate(batch):
-            token_vectors[row, : len(ids)] = self._tokens[ids]
+            token_vectors[row, : len(ids)] = _WIDENED.take(self._tokens[ids].view(np.uint16))
             mask[row, : len(ids)] = 1
         return {"token_vectors": token_vectors, "mask": mask}
 
@@ -75,7 +88,7 @@ class Encoder:
     def _recalled(
         self, memory: Memory, work: Callable[[Sequence[str]], Encoded], sentences: Sequence[str]
     ) -> Encoded:
-        keys = [hashlib.blake2b(each.encode(), digest_size=16).digest() for each in sentences]
+        keys = list(map(_key_of, sentences))
         rows = {key: memory[key] for key in keys if key in memory}
         new = {key: text for key, text in zip(keys, sentences, strict=True) if key not in rows}
         fresh = work(list(new.values()))
@@ -98,3 +111,7 @@ class Encoder:
             # No threshold is ever reached by NaN, so it would read as "nothing found".
             raise FloatingPointError
         return Encoded(unit(vectors), facts)
+
+
+def _key_of(sentence: str) -> bytes:
+    return hashlib.blake2b(sentence.encode(), digest_size=16).digest()

@@ -1,21 +1,30 @@
 """Shares the detection processes out between messages.
 
 Work comes in small pieces, and each message gets one piece a turn, so a long document never makes
-a short one wait. A message that someone is waiting for goes before any that no one is.
+a short one wait. Messages that someone is waiting for go first, and of those the ones that have
+taken long go last. Once there has been one such, turns are timed, which costs some throughput.
 """
 
 import asyncio
+import contextlib
+import time
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
 from typing import Any, TypeVar
 
 from gateway.document import Reason
 from gateway.processes.child import CallFailedError, Child
+from gateway.turns import in_a_turn
 
 Context = TypeVar("Context", bound=Hashable)
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
+
+
+_LONG_SECONDS = 0.3
 
 
 @dataclass(eq=False)
@@ -23,27 +32,57 @@ class _Job:
     task: Callable[..., Sequence[Any]]
     context: Hashable
     seconds: float
+    is_awaited: bool
     pieces: Iterator[tuple[Any, int]]
-    ahead: tuple[Any, int] | None
     finished: asyncio.Future[None]
+    ahead: "_Turn | None" = None
+    paused: dict[Child, "_Turn"] = field(default_factory=dict)
+    """Each goes on in the process that remembers how far it got."""
     results: list[Any] = field(default_factory=list)
-    awaited: int = 0
+    unanswered: int = 0
+    spent: float = 0
+
+    @property
+    def rank(self) -> int:
+        return int(self.spent > _LONG_SECONDS) if self.is_awaited else 2
+
+    def look_ahead(self) -> None:
+        self.ahead = None
+        for piece, cost in islice(self.pieces, 1):
+            self.ahead = _Turn(self, len(self.results), piece, cost)
+            self.results.append(None)
+            self.unanswered += 1
+
+    def take(self, turn: "_Turn", child: Child) -> None:
+        if turn is self.ahead:
+            self.look_ahead()
+        else:
+            del self.paused[child]
+
+    def settle(self, turn: "_Turn", result: object) -> None:
+        self.results[turn.index] = result
+        self.unanswered -= 1
+        if not self.unanswered and not self.finished.done():
+            self.finished.set_result(None)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Turn:
     job: _Job
     index: int
     piece: Any
+    cost: int
 
 
 class Lanes:
-    def __init__(self, module: str, count: int, batch_cost: int) -> None:
+    def __init__(
+        self, module: str, count: int, batch_cost: int, turn_seconds: float | None
+    ) -> None:
         self._children = [Child(module, trusted=True) for _ in range(count)]
         self._idle = list(self._children)
-        self._batch_cost = batch_cost
-        self._awaited: deque[_Job] = deque()
-        self._backlog: deque[_Job] = deque()
+        self._batch_cost, self._turn_seconds = batch_cost, turn_seconds
+        self._is_timed = False
+        self._waiting = [deque[_Job]() for _ in range(3)]
         self._running: set[asyncio.Task[None]] = set()
 
     async def run(
@@ -60,12 +99,13 @@ class Lanes:
         Pieces share a batch only if their task and context are equal. `seconds` is for one batch:
         a deadline on the whole would make a verdict depend on how busy the gateway is.
         """
-        remaining = iter(pieces)
         finished = asyncio.get_running_loop().create_future()
-        job = _Job(task, context, seconds, remaining, next(remaining, None), finished)
+        job = _Job(task, context, seconds, is_awaited, iter(pieces), finished)
+        job.look_ahead()
         if job.ahead is None:
             return [], None
-        (self._awaited if is_awaited else self._backlog).append(job)
+        self._is_timed |= is_awaited and self._turn_seconds is not None
+        self._waiting[job.rank].append(job)
         self._dispatch()
         try:
             await finished
@@ -78,38 +118,40 @@ class Lanes:
         await asyncio.gather(*(child.call_in(context, function) for child in self._children))
 
     async def stop(self) -> None:
-        self._awaited.clear()
-        self._backlog.clear()
+        for waiting in self._waiting:
+            waiting.clear()
         for running in self._running:
             running.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)
         await asyncio.gather(*(child.stop() for child in self._children))
 
     def _dispatch(self) -> None:
-        while self._idle and (
-            batch := self._next_batch(self._awaited) or self._next_batch(self._backlog)
-        ):
-            running = asyncio.create_task(self._work(self._idle.pop(), batch))
-            self._running.add(running)
-            running.add_done_callback(self._running.discard)
+        for child in self._idle[::-1]:
+            batches = (self._next_batch(waiting, child) for waiting in self._waiting)
+            if batch := next(filter(None, batches), None):
+                self._idle.remove(child)
+                running = asyncio.create_task(self._work(child, batch))
+                self._running.add(running)
+                running.add_done_callback(self._running.discard)
 
-    def _next_batch(self, waiting: deque[_Job]) -> list[_Turn]:
+    def _next_batch(self, waiting: deque[_Job], child: Child) -> list[_Turn]:
         batch: list[_Turn] = []
         passed_over: list[_Job] = []
         room = self._batch_cost
         while waiting and room > 0:
             job = waiting.popleft()
-            if job.finished.done() or job.ahead is None:
+            if job.finished.done() or not (job.ahead or job.paused):
                 continue
-            alike = batch and (job.task, job.context) == (batch[0].job.task, batch[0].job.context)
-            if batch and (not alike or job.ahead[1] > self._batch_cost):
+            turn = job.paused.get(child) or job.ahead
+            first = batch[0].job if batch else job
+            is_alike = (job.task, job.context) == (first.task, first.context)
+            if not (turn and is_alike) or (batch and turn.cost > self._batch_cost):
                 passed_over.append(job)
                 continue
-            (piece, cost), job.ahead = job.ahead, next(job.pieces, None)
-            batch.append(_Turn(job, len(job.results), piece))
-            job.results.append(None)
-            job.awaited += 1
-            room -= cost
+            job.take(turn, child)
+            batch.append(turn)
+            # With turns, a message has its answer at once, and not when the others have theirs.
+            room -= self._batch_cost if self._is_timed else turn.cost
             waiting.append(job)
         waiting.extendleft(reversed(passed_over))
         return batch
@@ -131,19 +173,31 @@ class Lanes:
         batch = [turn for turn in batch if not turn.job.finished.done()]
         if not batch:
             return None
-        first = batch[0].job
-        pieces = [turn.piece for turn in batch]
+        first, pieces, started = batch[0].job, [turn.piece for turn in batch], time.monotonic()
+        call = partial(child.call_in, first.context, seconds=first.seconds)
         try:
-            results = await child.call_in(first.context, first.task, pieces, seconds=first.seconds)
+            if self._is_timed and len(batch) == 1:
+                results = await call(in_a_turn, first.task, pieces[0], self._turn_seconds)
+                self._queue_again(
+                    batch[0], child, time.monotonic() - started, is_done=bool(results)
+                )
+                batch = batch[: len(results)]
+            else:
+                results = await call(first.task, pieces)
             answered = list(zip(batch, results, strict=True))
         except CallFailedError as error:
             return error
         except Exception as error:  # No fault here may leave a message waiting for ever.
             return CallFailedError(Reason.FAILED, type(error).__name__)
         for turn, result in answered:
-            job = turn.job
-            job.results[turn.index] = result
-            job.awaited -= 1
-            if not job.awaited and job.ahead is None and not job.finished.done():
-                job.finished.set_result(None)
+            turn.job.settle(turn, result)
         return None
+
+    def _queue_again(self, turn: _Turn, child: Child, seconds: float, *, is_done: bool) -> None:
+        job = turn.job
+        if not is_done:
+            job.paused[child] = turn
+        with contextlib.suppress(ValueError):
+            self._waiting[job.rank].remove(job)
+        job.spent += seconds
+        self._waiting[job.rank].append(job)

@@ -1,6 +1,9 @@
+import io
 import subprocess
 
+import docx
 import pytest
+from docx.enum.style import WD_STYLE_TYPE
 
 from tests.making import document, file, program
 from tests.reading.hiding_places import EVERYWHERE, EXCEL, SLIDES, WORD
@@ -52,3 +55,11 @@ async def test_it_is_still_caught_when_saved_in_another_format(gateway, converte
 def test_a_row_stays_a_row_in_every_format_of_text(converted, name):
     parts = document(file((converted / name).read_bytes())).parts
     assert any(line.startswith("Li\t我们") for part in parts for line in part.text.split("\n"))
+
+
+def test_a_sentence_in_a_style_sheet_is_read():
+    styled = docx.Document()
+    styled.styles.add_style("We bid forty million in May", WD_STYLE_TYPE.PARAGRAPH)
+    styled.save(data := io.BytesIO())
+    parts = document(file(data.getvalue(), "a.docx")).parts
+    assert [each.role for each in parts if "We bid forty million in May" in each.text] == ["hidden"]

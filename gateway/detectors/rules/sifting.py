@@ -27,7 +27,7 @@ class Sifter:
     def encode(self, sentences: Sequence[str], handicap: float) -> Encoded:
         encoded = self._encoder.estimate(sentences)
         near = np.flatnonzero(self.is_near(self._scoring(encoded, handicap))).tolist()
-        exact = self._encoder.encode([sentences[row] for row in near])
+        exact = self._encoder.encode_in_turn([sentences[row] for row in near])
         encoded.vectors[near], encoded.facts[near] = exact.vectors, exact.facts
         return encoded
 

@@ -26,11 +26,12 @@ class TextRank:
         self._word_vector = lru_cache(maxsize=20_000)(word_vector)
         self._alpha = alpha
         self._width = len(word_vector("a"))
+        self.node = lru_cache(maxsize=256)(self._node)  # A window that gave way is ranked again.
         self._rules = [self.node(wording) for wording in rules]
         self._among_rules = edge_weights(self._rules, self._rules)
         np.fill_diagonal(self._among_rules, 0)
 
-    def node(self, sentence: str) -> Node:
+    def _node(self, sentence: str) -> Node:
         """(α·Σ nouns + (1−α)·Σ other words) / word count. Only cosines are taken of it."""
         words = content_words(sentence)
         vector = np.zeros(self._width, np.float32)

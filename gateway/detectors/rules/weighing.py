@@ -91,7 +91,7 @@ class ByScorer:
         encoded = (
             self._sifter.encode(texts, handicap)
             if self._sifter and texts
-            else self._encoder.encode(texts)
+            else self._encoder.encode_in_turn(texts)
         )
         bounds = accumulate(map(len, windows), initial=0)
         return [encoded[start:stop] for start, stop in pairwise(bounds)]

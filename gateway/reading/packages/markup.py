@@ -77,6 +77,11 @@ class Markup:
         # A text box is saved twice, for new programs and for old.
         return "".join(dict.fromkeys(children) if tag == "AlternateContent" else children)
 
+    def take_attributes(self, root: etree._Element) -> None:
+        """Of a tree that has no text. A style sheet says the same few things thousands of times."""
+        for element in {(each.tag, *each.items()): each for each in root.iter()}.values():
+            self._collect(tag_of(element), element)
+
     def asides(self, role: Role, label: str, place: str = "") -> Iterator[Piece]:
         yield Text.listing(self.headers, Role.HEADER, "header", place)
         yield Text("".join(self.deleted), Role.HIDDEN, "deleted", on(place))
@@ -132,7 +137,10 @@ def read_markup(
     invisible: Invisible | None = None,
 ) -> Iterator[Piece]:
     markup = Markup(invisible)
-    yield Text(tidy(markup.text_of(root)), role, label, on(place))
+    if tag_of(root) == "styles" and not etree.tostring(root, method="text", encoding=str).strip():
+        markup.take_attributes(root)
+    else:
+        yield Text(tidy(markup.text_of(root)), role, label, on(place))
     yield from markup.asides(role, label, place)
 
 
