@@ -44,9 +44,7 @@ def main() -> None:
         subprocess.run([*OUTGATE, "init", folder], check=True, capture_output=True)
         subprocess.run([*OUTGATE, "check", "--config", folder], check=True, capture_output=True)
 
-        started = time.monotonic()
         scanned = _scan(folder, {each.message.source: each.message.content for each in samples})
-        print(f"scan: {len(samples) / (time.monotonic() - started):.1f} messages/s", flush=True)
         messages = [
             replace(each.message, id=scanned[each.message.source]["id"]) for each in samples
         ]
@@ -91,7 +89,6 @@ def _stream(folder: Path, messages: list[Message]) -> Verdicts:
     broker = Broker()
     decisions, audit = broker.reader("outgate.decisions"), broker.reader("outgate.audit")
     command = [*OUTGATE, "worker", "--config", str(folder), "--broker", broker.address]
-    started = time.monotonic()
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as worker:
         try:
             sent = 0
@@ -101,7 +98,6 @@ def _stream(folder: Path, messages: list[Message]) -> Verdicts:
                 broker.send("outgate.events", map(event_for, messages[sent : decided + _AHEAD]))
                 sent = decided + _AHEAD
                 audit.poll(0)
-            print(f"stream: {len(messages) / (time.monotonic() - started):.1f} messages/s")
             audited = {record["id"] for record in audit.poll(1) if record["type"] == "decision"}
             print(f"audit records: {len(audited):,}")
             print(f"a saved policy is in force after: {_reload_seconds(folder, audit):.2f} s")
