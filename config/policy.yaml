@@ -105,7 +105,7 @@ limits:
   megapixels: 120          # of one picture
   read_seconds: 60
   reader_memory_mb: 2048
-  detect_seconds: 120      # for one batch of sentences, or one picture
+  detect_seconds: 120      # for one batch of sentences or one picture; inline, for a whole message too
 
 # ---- The rest is read at start-up. Relative paths start from this folder. ----
 

@@ -66,6 +66,13 @@ async def test_a_long_document_does_not_make_a_short_one_wait(gateway):
     assert (await long).gaps == ()
 
 
+async def test_awaited_mail_that_takes_too_long_is_held_and_not_deferred_for_ever(tmp_path):
+    async with running(tmp_path, limits={"detect_seconds": 1}) as inline:
+        await inline.warm(for_awaited=True)
+        verdict = await inline.inspect(replace(prices(3000, "box"), is_awaited=True))
+    assert (verdict.action, [gap.reason for gap in verdict.gaps]) == ("hold", ["timeout"])
+
+
 async def test_awaited_mail_interrupts_a_slice_and_changes_no_verdict(gateway, tmp_path):
     slow, quick = (replace(each, is_awaited=True) for each in (prices(30, "box"), mail("Hello.")))
     async with running(tmp_path, processes={"detection": 1}) as inline:

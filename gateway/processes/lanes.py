@@ -97,7 +97,9 @@ class Lanes:
         """A result for each piece, which comes with its cost. After a failure, those there are.
 
         Pieces share a batch only if their task and context are equal. `seconds` is for one batch:
-        a deadline on the whole would make a verdict depend on how busy the gateway is.
+        a deadline on the whole would make a verdict depend on how busy the gateway is. For
+        an awaited message it also bounds the time spent on that alone: its edge would give up on
+        it, and so would every retry.
         """
         finished = asyncio.get_running_loop().create_future()
         job = _Job(task, context, seconds, is_awaited, iter(pieces), finished)
@@ -200,4 +202,8 @@ class Lanes:
         with contextlib.suppress(ValueError):
             self._waiting[job.rank].remove(job)
         job.spent += seconds
+        is_hopeless = job.is_awaited and job.spent > job.seconds * len(self._children)
+        if is_hopeless and not job.finished.done():
+            detail = f"not done in {job.seconds:g} seconds"
+            job.finished.set_exception(CallFailedError(Reason.TIMEOUT, detail))
         self._waiting[job.rank].append(job)
