@@ -109,12 +109,11 @@ def _time_pages(folder: Path) -> None:
             token = re.findall(r'name="token" value="(\w+)"', browser.get("/login").text)[0]
             browser.post("/login", data={"token": token, "name": "ann", "password": _PASSWORD})
             first = (datetime.now(UTC) - timedelta(300)).date()
-            tables.heading("Page", "Slowest of five, ms")
+            tables.heading("Page", "Median of five, ms", "Slowest, ms")
             for name, path in _PAGES.items():
                 pages = (browser.get(path.format(first=first)).raise_for_status() for _ in range(5))
-                tables.cells(
-                    [name, f"{1000 * max(each.elapsed.total_seconds() for each in pages):,.0f}"]
-                )
+                times = sorted(1000 * each.elapsed.total_seconds() for each in pages)
+                tables.cells([name, f"{times[2]:,.0f}", f"{times[-1]:,.0f}"])
         finally:
             server.terminate()
 

@@ -1,16 +1,21 @@
+import base64
 import hashlib
 import json
 import signal
 import time
 from datetime import UTC, datetime
 
+import orjson
 import pytest
 
 from examples.broker import Broker, event_for
 from gateway.cli.sources import find_sources
 from gateway.message import Envelope
 from gateway.reading.limits import Limits
+from gateway.stream.spool import LARGEST_IN_A_RECORD
 from tests.making import EXAMPLES, STAMPED, configure, file, json_lines, mail, outgate
+
+KAFKA_LARGEST_RECORD = 1_000_000
 
 
 def notes(count, prefix="note"):
@@ -28,12 +33,15 @@ def test_the_stream_gives_the_verdicts_of_scan_and_keeps_no_text_in_clear(deploy
 
     scanned = json_lines(outgate("scan", *paths, "--json", "--config", deployment.folder))
     shown = json_lines(outgate("decisions", "--json", "--config", deployment.folder))
+    excerpts = [found["excerpt"] for each in scanned for found in each["findings"]]
+    allowed = [found for each in scanned if each["action"] == "allow" for found in each["findings"]]
+    assert allowed
+    for found in allowed:
+        found["excerpt"] = ""  # Nothing is kept of an allowed message's content, even sealed.
     assert {each["id"]: each for each in shown} == {each["id"]: each for each in scanned}
     assert {each["action"] for each in scanned} >= {"allow", "hold", "block"}
 
     written = json.dumps([decisions, audit], ensure_ascii=False) + deployment.log(worker)
-    excerpts = [found["excerpt"] for each in scanned for found in each["findings"]]
-    assert excerpts
     assert not [excerpt for excerpt in excerpts if excerpt in written]
     for reader in deployment.readers.values():
         assert reader.keys == [record["id"].encode() for record in reader.records]
@@ -162,7 +170,8 @@ def test_no_event_can_make_a_record_that_the_broker_refuses(deployment):
     deployment.start()
     record = deployment.wait_for(["vast"], "audit")["vast"]
     assert (record["action"], record["recipient_count"]) == ("block", 4000)
-    assert len(json.dumps(record | {"copy": None})) < 200_000
+    with_largest_copy = record | {"copy": base64.b64encode(bytes(LARGEST_IN_A_RECORD)).decode()}
+    assert len(orjson.dumps(with_largest_copy)) < KAFKA_LARGEST_RECORD
 
 
 def test_a_topic_is_replayed_from_a_time_or_an_offset(deployment):
