@@ -92,13 +92,25 @@ def restore(path: Path, folder: Path) -> Store:
 def _unpack(path: Path, folder: Path) -> None:
     try:
         with tarfile.open(path) as archive:
-            archive.extractall(folder, filter="data")
+            for member in archive:
+                _unpack_member(archive, member, folder)
         is_newer = orjson.loads((folder / _ABOUT).read_bytes())["format"] > FORMAT
         (folder / "state" / "keys.json").stat()
     except (tarfile.TarError, FileNotFoundError, ValueError, KeyError):
         raise OutgateError(f"{path} is not a whole backup of Outgate's.") from None
     if is_newer:
         raise OutgateError(f"{path} was written by a newer Outgate. Upgrade this one.")
+
+
+def _unpack_member(archive: tarfile.TarFile, member: tarfile.TarInfo, folder: Path) -> None:
+    """Only files and folders, and only inside. Debian 12's Python has no `tarfile.data_filter`."""
+    target = (folder / member.name).resolve()
+    if not (target.is_relative_to(folder.resolve()) and (member.isfile() or member.isdir())):
+        raise tarfile.ExtractError(member.name)
+    (target if member.isdir() else target.parent).mkdir(parents=True, exist_ok=True)
+    if source := archive.extractfile(member):
+        with source, target.open("wb") as file:
+            shutil.copyfileobj(source, file)
 
 
 @contextlib.contextmanager

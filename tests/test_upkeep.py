@@ -1,10 +1,12 @@
 """Backup, restore and key rotation, with a hold pending. And a gateway that calls no one."""
 
 import contextlib
+import gzip
 import os
 import re
 import signal
 import subprocess
+import tarfile
 
 import httpx
 import pytest
@@ -70,6 +72,20 @@ def test_a_backup_of_format_1_is_restored_whole(tmp_path):
 def test_a_file_that_is_no_backup_is_refused(tmp_path):
     result = outgate("restore", PAPER, "--config", tmp_path)
     assert (result.returncode, "is not a whole backup" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("../../outside", tarfile.REGTYPE), ("state/link", tarfile.SYMTYPE)]
+)
+def test_a_backup_with_a_link_or_a_path_that_leads_outside_is_refused(tmp_path, name, kind):
+    path, added = tmp_path / "backup.tar", tarfile.TarInfo(name)
+    added.type, added.linkname = kind, "keys.json"
+    path.write_bytes(gzip.decompress((ROOT / "tests/stored/backup-1.tar.gz").read_bytes()))
+    with tarfile.open(path, "a") as archive:
+        archive.addfile(added)
+    result = outgate("restore", path, "--config", tmp_path / "new")
+    assert (result.returncode, "is not a whole backup" in result.stderr) == (2, True)
+    assert sorted(tmp_path.rglob("*")) == [path, tmp_path / "new"]
 
 
 @pytest.mark.usefixtures("gateway")  # It has built the encoder.

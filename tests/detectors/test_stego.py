@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from gateway.inference.providers import CPU
 from gateway.inference.stego.judge import GRAPH, Judge
 from gateway.inference.stego.manifest import DEFAULT, version_of
 from tests.forging import forger, harmless
-from tests.making import document, mail
+from tests.making import ROOT, document, mail
 from training.ordinary import real_mail
 from training.stego.coders import Coder
 from training.stego.corpus import in_tens
@@ -137,6 +138,17 @@ def test_the_threshold_is_obeyed():
     weak = body(harmless("en")[:10] + forged("en")[:1])
     ((finding,),) = Stego(DEFAULT, CPU, threshold=0).detect([weak])
     assert finding.score < 0.5
+
+
+def test_a_model_of_format_1_scores_as_it_did_when_it_was_stored(tmp_path):
+    """Its weights are random, so any change to how words are hashed or counted shows."""
+    shutil.unpack_archive(ROOT / "tests/stored/stego-1.zip", tmp_path)
+    stored = json.loads((ROOT / "tests/stored/stego-1.json").read_text())
+    folder, sentences = tmp_path / "stego-1", list(stored["odds"])
+    odds = Judge(folder, CPU).odds(sentences)
+    assert odds == pytest.approx(list(stored["odds"].values()), abs=1e-3)
+    ((finding,),) = Stego(folder, CPU, threshold=0).detect([body(sentences)])
+    assert finding.score == pytest.approx(stored["score"], abs=0.002)
 
 
 def test_a_damaged_or_newer_model_is_refused(tmp_path):
