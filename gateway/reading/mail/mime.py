@@ -18,7 +18,7 @@ from gateway.text.sentences import is_prose
 
 _HEADER_BLOCK = re.compile(
     rb"(?:\xef\xbb\xbf|\r?\n)*(?:From [^\n]*\n)?"
-    rb"((?:[!-9;-~]+:[^\n]*(?:\n[ \t][^\n]*)*+(?:\n|\Z))++)"
+    rb"((?>[!-9;-~]+:[^\n]*(?>\n[ \t][^\n]*)*+(?:\n|\Z))++)"
 )
 _WELL_KNOWN = re.compile(
     rb"^(?:from|to|subject|date|received|message-id|mime-version|content-type):",
@@ -35,7 +35,7 @@ _TRACES = re.compile(
     r"|x-(?:mailer|mime|ms|spam|scan|virus|uid|originat|priority|filename).*",
     re.IGNORECASE,
 )
-_BASE64_LINES = re.compile(rb"(?:\s*+[A-Za-z0-9+/]++={0,2}[ \t\r]*+(?:\n|\Z))*+")
+_BASE64_LINES = re.compile(rb"(?>\s*+[A-Za-z0-9+/]++={0,2}[ \t\r]*+(?:\n|\Z))*+")
 _AS_THEY_ARE = re.compile(r"|[78]-?bits?|binary|(?:x-)?uue(?:ncode)?")
 """A uuencoded block is found in any text."""
 _FLOWED = re.compile(rb" \r?\n>* ?")

@@ -12,7 +12,7 @@ from gateway.text.view import Span
 _DIGIT = "[A-Za-z0-9+/_-]"
 # Its lines may be quoted in a reply, or have become words or paragraphs of a page.
 _BLOCK = re.compile(
-    rf"(?<!{_DIGIT})(?={_DIGIT}{{12}})(?:{_DIGIT}{{40,}}+[\s>]{{1,12}}+(?={_DIGIT}{{40}}))*+"
+    rf"(?<!{_DIGIT})(?={_DIGIT}{{12}})(?>{_DIGIT}{{40,}}+[\s>]{{1,12}}+(?={_DIGIT}{{40}}))*+"
     rf"(?:{_DIGIT}{{40,}}+(?P<last>[\s>]{{1,12}}+{_DIGIT}{{1,39}}+(?==|[ \t]*+(?:\n|\Z)))?"
     rf"|{_DIGIT}++)={{0,2}}"
 )

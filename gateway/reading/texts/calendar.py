@@ -15,7 +15,7 @@ from gateway.reading.texts.plain import text_of
 _START = re.compile(rb"[\xef\xbb\xbf\s]*BEGIN:V(?:CALENDAR|CARD)", re.IGNORECASE)
 _FOLD = re.compile(rb"\r?\n[ \t]")
 _QUOTED = re.compile(r"QUOTED-PRINTABLE[^:\n]{0,200}:(?:.*=\n)+", re.IGNORECASE)
-_PROPERTY = re.compile(r'([\w.-]++)((?:;(?:"[^"]*+"|[^":])*+)?):(.*)')
+_PROPERTY = re.compile(r'([\w.-]++)((?:;(?>"[^"]*+"|[^":])*+)?):(.*)')
 _ESCAPED = re.compile(r"\\([nN,;\\])")
 _WRITTEN = ("DESCRIPTION", "COMMENT", "LOCATION", "NOTE")
 

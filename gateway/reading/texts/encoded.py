@@ -16,14 +16,14 @@ _UNREADABLE = (
     ("(This file must be converted with BinHex", Unread(Reason.UNSUPPORTED, "BinHex")),
     ("=ybegin line=", Unread(Reason.UNSUPPORTED, "yEnc")),
 )
-_UUENCODED = re.compile(r"begin [0-7]{3,4} ([^\n]{1,300})\n+((?:[!-M][ -`]*+(?:\n+|\Z))++)")
+_UUENCODED = re.compile(r"begin [0-7]{3,4} ([^\n]{1,300})\n+((?>[!-M][ -`]*+(?:\n+|\Z))++)")
 _ENCODED_PART = re.compile(
-    r"^content-transfer-encoding: *(?:base64[ \t]*\n(?:.+\n){0,30}+\n+(?=[a-z\d+/]{8,}=* *$)"
-    r"|quoted-printable[ \t]*\n(?:.+\n){0,30}+\n)",
+    r"^content-transfer-encoding: *(?:base64[ \t]*\n(?>.+\n){0,30}+\n+(?=[a-z\d+/]{8,}=* *$)"
+    r"|quoted-printable[ \t]*\n(?>.+\n){0,30}+\n)",
     re.IGNORECASE | re.MULTILINE,
 )
 _CONTENT_HEADERS = re.compile(
-    r"^(?:content-[\w-]+:.*\n(?:[ \t].*\n)*+)++\Z", re.IGNORECASE | re.MULTILINE
+    r"^(?>content-[\w-]+:.*\n(?>[ \t].*\n)*+)++\Z", re.IGNORECASE | re.MULTILINE
 )
 _LONGEST_HEADERS = 2000
 

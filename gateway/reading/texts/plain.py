@@ -15,7 +15,7 @@ from gateway.text.normalise import UNSEEN
 from gateway.text.sentences import is_prose
 
 _JSON_START = re.compile(r'\s*+(?:\{|\[\s*+[\[{"])')
-_JSON_STRING = re.compile(r'((?<!\\)"(?:[^"\\\n]++|\\.)*+")')
+_JSON_STRING = re.compile(r'((?<!\\)"(?>[^"\\\n]++|\\.)*+")')
 _JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\[\\"/nrt])+')
 _MOST_ZEROS = 0.01
 _MOST_BYTES_A_CHARACTER = 4

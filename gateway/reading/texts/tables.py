@@ -46,7 +46,7 @@ def _tabbed(text: str, separator: str) -> str:
     text = re.sub(
         rf'=(?<!{edge}=)"([^"\n{re.escape(separator)}]*)"', rf"{UNSEEN * 2}\1{UNSEEN}", text
     )
-    pieces = re.split(rf'"(?<!{edge}")((?:[^"]++|"")*+)"(?!{edge})', text)
+    pieces = re.split(rf'"(?<!{edge}")((?>[^"]++|"")*+)"(?!{edge})', text)
     pieces[::2] = [each.replace(separator, "\t") for each in pieces[::2]]
     pieces[1::2] = [
         each.replace('""', f'{UNSEEN}"').replace("\t", " ").replace("\n", "\t")

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from gateway.text.values.value import Value
 
-_DOMAIN = re.compile(r"@[A-Za-z0-9-]{1,63}+(?:\.[A-Za-z0-9-]{1,63}+){1,8}+(?<=[A-Za-z]{2})")
+_DOMAIN = re.compile(r"@[A-Za-z0-9-]{1,63}+(?>\.[A-Za-z0-9-]{1,63}+){1,8}+(?<=[A-Za-z]{2})")
 _OWNER_BACKWARDS = re.compile(r"[A-Za-z0-9_%+'.-]*[A-Za-z0-9_]")
 _LONGEST_OWNER = 64
 _FIELD = r"to|b?cc|from|sender|reply-to|attendees?|organizer|收件人|抄送|密送|发件人"
 _QUOTED_HEADER = re.compile(
     rf"^[>\t *]*+(?:{_FIELD})[\t *]*+[:;].*+"
-    rf"(?:\n(?![>\t *]*+(?:subject|主题|sent|date) ?:)[>\t ]*+\S.*+)*+",
+    rf"(?>\n(?![>\t *]*+(?:subject|主题|sent|date) ?:)[>\t ]*+\S.*+)*+",
     re.IGNORECASE | re.MULTILINE,
 )
 _LIST_GOES_ON = re.compile(r"[,;<>\"]")

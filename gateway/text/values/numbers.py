@@ -15,7 +15,7 @@ from gateway.text.view import Span
 APART = r"[ .·•‧・_/*~‐-―−-]"
 """What people put between the characters of a number. A tab parts two cells."""
 _RUN = re.compile(
-    rf"[0-9](?:(?:{APART}{{0,3}}+|{APART}?\n[> ]{{0,4}}+)[0-9]){{8,}}+(?:{APART}?[Xx](?![A-Za-z]))?"
+    rf"[0-9](?>(?:{APART}{{0,3}}+|{APART}?\n[> ]{{0,4}}+)[0-9]){{8,}}+(?:{APART}?[Xx](?![A-Za-z]))?"
 )
 _GROUP = re.compile(r"[0-9]+[Xx]?|[Xx]")
 _JOINED_BEFORE = re.compile(r"(?:[A-Za-z]|(?<![0-9])[0-9]{1,8}\.|[0-9]:|[$¥€£%])\Z")

@@ -48,8 +48,8 @@ _ARMOUR = re.compile(
     r"-{4,5} ?BEGIN (?:[A-Z0-9]+ ){0,3}PRIVATE KEY(?: BLOCK)? ?-{4,5}|Private-Lines: [0-9]+"
 )
 _KEY_BODY = re.compile(
-    r"(?:[\s>\"',+]|\\[nr]|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,100}+){0,200}+"
-    r"([A-Za-z0-9+/]{40,}+(?:(?:[\s>]|\\[nr])++[A-Za-z0-9+/=]{16,}+)*+)"
+    r"(?>[\s>\"',+]|\\[nr]|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,100}+){0,200}+"
+    r"([A-Za-z0-9+/]{40,}+(?>(?>[\s>]|\\[nr])++[A-Za-z0-9+/=]{16,}+)*+)"
 )
 _LINK_BEFORE = re.compile(r"://[!-~]*\Z")
 
