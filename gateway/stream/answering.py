@@ -17,7 +17,7 @@ from gateway.message import Message
 from gateway.policy.deployment import Stream
 from gateway.stream.blobs import UnavailableError
 from gateway.stream.broker import client_options
-from gateway.stream.inline import REPLY, Reply, Request
+from gateway.stream.inline import REASSURING_SECONDS, REPLY, Reply, Request
 from gateway.stream.spool import Spool
 from gateway.verdict import Verdict
 
@@ -65,7 +65,7 @@ class Answering:
                     "a request came too late; check the load, and the clocks", id=request.id
                 )
                 return
-            _, verdict = await asyncio.gather(self._reply(request, None), self._judge(request))
+            verdict = await self._judge_aloud(request)
             await self._reply(request, verdict)
             decision = orjson.dumps(sealed(verdict, self._keys))
             await self._publish(self._stream.topics.decisions, verdict.id.encode(), decision)
@@ -74,6 +74,17 @@ class Answering:
             log.error("a request could not be answered", error=cause)
         finally:
             self._room.release()
+
+    async def _judge_aloud(self, request: Request) -> Verdict:
+        """So that the edge can tell a long inspection from a lost worker or broker."""
+        judging = asyncio.create_task(self._judge(request))
+        try:
+            while not judging.done():
+                await self._reply(request, None)
+                await asyncio.wait([judging], timeout=REASSURING_SECONDS)
+            return judging.result()
+        finally:
+            judging.cancel()
 
     async def _judge(self, request: Request) -> Verdict:
         def message(content: bytes) -> Message:

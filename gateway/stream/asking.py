@@ -117,7 +117,7 @@ class Workers:
                 await self.publish(self._stream.topics.requests, token.encode(), value)
                 reply = await replies.get()
             while reply.verdict is None:
-                reply = await replies.get()
+                reply = await asyncio.wait_for(replies.get(), TAKING_SECONDS)
             return reply.verdict
         finally:
             del self._replies[token.encode()]

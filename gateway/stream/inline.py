@@ -13,7 +13,8 @@ from gateway.stream.spool import NAME
 from gateway.verdict import Verdict
 
 TAKING_SECONDS = 20
-"""A request that no worker has taken by then is given up."""
+"""A request that no worker has taken by then is given up, as is one whose worker falls silent."""
+REASSURING_SECONDS = 5
 
 
 class Request(BaseModel):
@@ -32,7 +33,7 @@ class Request(BaseModel):
 
 @dataclass(frozen=True)
 class Reply:
-    """The first says only that a worker has taken the request."""
+    """Without a verdict, it says only that a worker has the request in hand."""
 
     verdict: Verdict | None = None
 
