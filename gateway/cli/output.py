@@ -80,7 +80,8 @@ def evidence_cell(verdict: Json) -> Text:
     lines = [
         Text.assemble(
             (printable(f"{finding['detector']}/{finding['rule']} {finding['score']:.2f}"), "bold"),
-            f" in {place_of(finding)}: ",
+            f" in {place_of(finding)}",
+            ": " if finding["excerpt"] else "",
             (printable(finding["excerpt"]), "italic"),
         )
         for finding in findings[:_MOST_SHOWN]
