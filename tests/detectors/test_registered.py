@@ -246,9 +246,16 @@ def test_columns_and_the_fewest_rows_can_be_chosen(site):
     assert site.whys("林小禾 18500 Ann Marsh 31200")
 
 
-def test_numbers_that_a_spreadsheet_rounded_are_named(site):
-    site.table(as_csv(STAFF).replace(RESIDENT, "1.10105E+17"))
+@pytest.mark.parametrize("rounded", ["1.10105E+17", "1.10105199003071E+17", "1E+17"])
+def test_numbers_that_a_spreadsheet_rounded_are_named(site, rounded):
+    site.table(as_csv(STAFF).replace(RESIDENT, rounded))
     assert "The column 身份证号 has numbers that a spreadsheet rounded" in site.notes
+
+
+def test_a_number_with_an_exponent_and_all_its_digits_is_protected(site):
+    site.table(as_csv(STAFF).replace("18500", "1.850000e+04"))
+    assert site.whys("林小禾 18500")
+    assert "rounded" not in site.notes
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import chain, islice
 from pathlib import Path
 
@@ -30,7 +31,7 @@ _FAMILIAR = re.compile(
     re.IGNORECASE,
 )
 _AS_TEXT = re.compile(r"""^(?:="(.*)"|['`](\d.*))$""")
-_ROUNDED = re.compile(r"\d[.,]\d{1,9}E\+\d\d", re.IGNORECASE)
+_SCIENTIFIC = re.compile(r"-?\d(?:[.,](\d{1,20}))?E\+(\d\d)", re.IGNORECASE)
 _EMPTY = {"null", "none", "n/a", "#n/a", "nan", "unknown", "未知", "暂无"}
 
 Rows = Iterator[list[str]]
@@ -149,7 +150,11 @@ def _body(headings: list[str], rows: Iterable[list[str]], notes: dict[str, None]
                 None
             )
         for at, cell in enumerate(cells):
-            if "+" in cell and _ROUNDED.fullmatch(cell):
+            if "+" not in cell or not (number := _SCIENTIFIC.fullmatch(cell)):
+                continue
+            if len(number[1] or "") >= int(number[2]):
+                cells[at] = f"{Decimal(cell.replace(',', '.')):f}"
+            else:
                 cells[at] = ""
                 notes[
                     f"The column {headings[at]} has numbers that a spreadsheet rounded, such as "
