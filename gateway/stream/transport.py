@@ -6,10 +6,12 @@ This overrides private methods, which is why faust-streaming and aiokafka are pi
 import asyncio
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import faust
 import structlog
+from aiokafka.consumer.fetcher import OffsetResetStrategy
 from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
@@ -74,6 +76,19 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
     async def on_start(self) -> None:
         await super().on_start()
         self.add_future(self._rejoin_after_errors())
+
+    async def seek_to_committed(self) -> Mapping[TP, int]:
+        """Faust drops what it fetches in a rebalance, and seeks back. aiokafka would leave a
+        partition with no commit where it is, past those events.
+        """
+        committed = await super().seek_to_committed()
+        await self.call_thread(self._rewind, {tp for tp in committed if not committed[tp]})
+        return committed
+
+    async def _rewind(self, partitions: set[TP]) -> None:
+        consumer: Any = self._consumer
+        if still_ours := partitions & consumer.assignment():
+            consumer._fetcher.request_offset_reset(still_ours, OffsetResetStrategy.EARLIEST)
 
     async def _rejoin_after_errors(self) -> None:
         """aiokafka waits for a fetch to meet its error. With no partitions, Faust never fetches."""
