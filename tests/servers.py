@@ -25,11 +25,16 @@ from gateway.policy.loading import DEFAULTS, load_configuration
 from tests.making import NO_RULES, OUTGATE, configure, missing, outgate, program
 
 PASSWORD = "a long enough password"
+_FIRST_PORT = 20_000 + 500 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+_PORTS = iter(range(_FIRST_PORT, _FIRST_PORT + 500))
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below those that the system hands out, so that no connection takes it before it is used."""
+    for port in _PORTS:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("no port is left")
 
 
 def is_listening(port):
