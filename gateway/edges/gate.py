@@ -18,7 +18,7 @@ from gateway.document import Gap, Reason
 from gateway.edges.metrics import Metrics
 from gateway.edges.recorder import Recorder
 from gateway.errors import OutgateError, unexpected
-from gateway.inspection import Judge, unread
+from gateway.inspection import Judge, unread, verdict_on
 from gateway.keys import Keyring
 from gateway.message import Message
 from gateway.policy.deployment import Deployment
@@ -165,12 +165,12 @@ class Gate:
         return answer
 
     async def _verdict(self, message: Message, gap: Gap | None) -> Verdict:
-        if gap is None:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(self.settings.wait_seconds):
-                    return await self.judge.inspect(message)
-        gap = gap or Gap("", Reason.UNAVAILABLE, "no verdict within serve.wait_seconds")
-        return unread(message, gap.reason, gap.detail, self.judge.snapshot)
+        try:
+            async with asyncio.timeout(self.settings.wait_seconds):
+                return await verdict_on(self.judge, message, gap)
+        except TimeoutError:
+            detail = "no verdict within serve.wait_seconds"
+            return unread(message, Reason.UNAVAILABLE, detail, self.judge.snapshot)
 
     async def _enact(self, message: Message, verdict: Verdict, *, is_own_gap: bool) -> Answer:
         outcome, reference = _OUTCOMES.get(verdict.action, Outcome.PASSED), message.id
